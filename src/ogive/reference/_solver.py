@@ -107,7 +107,8 @@ class _Problem:
         _, slopes, roots = self.loss(self.y, self.scores(w))
         gradient = (self.weights * slopes.T) @ self.design
         tall_root = np.einsum("i,ikl,ij->iklj", np.sqrt(self.weights), roots, self.design)
-        return gradient.ravel(), np.linalg.qr(tall_root.reshape(-1, len(w)), mode="r")
+        root = np.linalg.qr(tall_root.reshape(-1, len(w)), mode="r")
+        return gradient.ravel(), np.asarray(root)
 
 
 def _newton(problem: _Problem) -> Array:
