@@ -1,0 +1,120 @@
+"""Seeded problems. Each is a function of a random generator."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+from scipy.special import expit
+
+from .task import Task
+
+SIGNAL = 2.0  # the spread of the true scores: about 78% accuracy on balanced classes
+
+
+def labelled(rng, X, *, classes=2, loss="logistic", informative=None, shift=0.0, **settings):
+    """A task whose targets follow a random linear model on X's first `informative` columns."""
+    coef = np.zeros((X.shape[1], 1 if classes == 2 else classes), dtype=X.dtype)
+    coef[:informative] = rng.standard_normal(coef[:informative].shape)
+    scores = np.asarray(X @ coef, dtype=float)
+    scores = SIGNAL * (scores - scores.mean(axis=0)) / scores.std() + shift
+    if classes > 2:
+        y = (scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
+        return Task(X, y, "multinomial", **settings)
+    scores = scores[:, 0] + settings.get("offset", 0)
+    if loss == "squared":
+        return Task(X, scores + rng.standard_normal(len(scores)), loss, **settings)
+    return Task(X, (rng.random(len(scores)) < expit(scores)).astype(int), **settings)
+
+
+def dense(rng, n, p, *, correlation=0.0, dtype=float, order="C", **settings):
+    """Standard normal columns, each correlated with the one before."""
+    columns = rng.standard_normal((p, n), dtype=dtype)
+    if correlation:
+        for j in range(1, p):
+            columns[j] = correlation * columns[j - 1] + (1 - correlation**2) ** 0.5 * columns[j]
+    return labelled(rng, np.asarray(columns.T, order=order), **settings)
+
+
+def raw(rng, n, p, **settings):
+    """Columns as in a business table: uncentred, on scales from 0.01 to 1,000, a third skewed."""
+    task = dense(rng, n, p, correlation=0.5, **settings)
+    task.X[:, ::3] = np.exp(task.X[:, ::3])
+    return replace(task, X=(task.X + rng.uniform(0, 5, p)) * 10 ** rng.uniform(-2, 3, p))
+
+
+def text(rng, n, p, per_row, *, layout="csr", **settings):
+    """Rows of unit length with exactly `per_row` entries, in columns of Zipf-like frequency."""
+    columns = ((p - per_row) / 100 + 1) ** rng.random((n, per_row), dtype=np.float32)
+    columns = np.sort((100 * (columns - 1)).astype(np.int32), axis=1)
+    columns += np.arange(per_row, dtype=np.int32)  # makes a row's columns distinct
+    values = np.log1p(columns) * rng.uniform(0.5, 1.5, columns.shape) + 1
+    values /= np.linalg.norm(values, axis=1, keepdims=True)
+    indptr = per_row * np.arange(n + 1, dtype=np.int32)
+    X = sparse.csr_matrix((values.ravel(), columns.ravel(), indptr), shape=(n, p))
+    return labelled(rng, X.asformat(layout), **settings)
+
+
+def embeddings(rng, n, p, classes, *, dtype=float, **settings):
+    """Unit vectors around class centres, with a common mean and a decaying spectrum."""
+    y = rng.integers(classes, size=n)
+    latent = 0.2 * rng.standard_normal((classes, p))[y] + rng.standard_normal((n, p)) + 0.5
+    X = (latent / np.sqrt(np.arange(1, p + 1))) @ rng.standard_normal((p, p))
+    X /= np.linalg.norm(X, axis=1, keepdims=True)
+    return Task(X.astype(dtype), y, "multinomial", **settings)
+
+
+def in_frame(task):
+    import pandas as pd
+
+    return replace(task, X=pd.DataFrame({f"x{j}": column for j, column in enumerate(task.X.T)}))
+
+
+FRESH = {
+    "fresh-tiny-l2": lambda r: dense(r, 50, 2, l2=1),
+    "fresh-small-raw-l1": lambda r: raw(r, 400, 20, l1=1),
+    "fresh-5m-rows-l2": lambda r: dense(r, 5_000_000, 10, correlation=0.5, l2=1),
+    "fresh-raw-weak-l2": lambda r: raw(r, 150_000, 40, l2=1e-3),
+    "fresh-strong-l1": lambda r: dense(r, 50_000, 200, informative=20).with_l1(0.2),
+    "fresh-rare-l2": lambda r: dense(r, 300_000, 30, correlation=0.5, shift=-9, l2=1),
+    "fresh-correlated-l2": lambda r: dense(r, 20_000, 300, correlation=0.99, l2=0.1),
+    "fresh-correlated-enet": lambda r: dense(r, 5000, 300, correlation=0.95).with_l1(0.005, 0.005),
+    "fresh-square-l2": lambda r: dense(r, 4000, 1500, correlation=0.7, l2=10),
+    "fresh-square-weak-l1": lambda r: dense(r, 2000, 2000, informative=300).with_l1(0.03),
+    "fresh-wide-strong-l2": lambda r: dense(r, 400, 20_000, correlation=0.7, l2=1000),
+    "fresh-fortran-wide-l1": lambda r: dense(r, 300, 20_000, order="F", informative=20).with_l1(
+        0.1
+    ),
+    "fresh-float32-l2": lambda r: dense(r, 200_000, 100, correlation=0.7, dtype="f4", l2=1),
+    "fresh-frame-l2": lambda r: in_frame(raw(r, 100_000, 30, l2=1)),
+    "fresh-csc-l1": lambda r: text(r, 50_000, 100_000, 40, layout="csc").with_l1(0.05),
+    "fresh-1m-columns-l2": lambda r: text(r, 60_000, 1_000_000, 50, l2=0.3),
+    "fresh-3-classes-l1": lambda r: dense(r, 10_000, 60, correlation=0.5, classes=3).with_l1(0.01),
+    "fresh-8-classes-sparse-l2": lambda r: text(r, 20_000, 20_000, 30, classes=8, l2=1),
+    "fresh-10-classes-768-l2": lambda r: embeddings(r, 8000, 768, 10, dtype="f4", l2=0.1),
+    "fresh-100-classes-256-l2": lambda r: embeddings(r, 10_000, 256, 100, l2=0.1),
+    "fresh-weights-l1": lambda r: dense(r, 50_000, 60, weight=r.lognormal(size=50_000), l1=50),
+    "fresh-bounds-l2": lambda r: dense(r, 30_000, 80, correlation=0.5, bounds=(0, 0.3), l2=1),
+    "fresh-offset-l2": lambda r: dense(r, 100_000, 40, offset=r.normal(size=100_000), l2=1),
+    "fresh-ridge": lambda r: raw(r, 100_000, 150, loss="squared", l2=1),
+    "fresh-sparse-lasso": lambda r: text(r, 30_000, 50_000, 40, loss="squared").with_l1(0.05),
+    "fresh-path": lambda r: dense(r, 5000, 200, correlation=0.7, informative=30).with_path(0.01),
+}
+
+# Fitted by ogive alone. A growth problem is a function of the generator and a size factor.
+GROWTH = {
+    "rows": lambda r, k: dense(r, 50_000 * k, 50, correlation=0.5, l2=1),
+    "columns": lambda r, k: dense(r, 20_000, 100 * k, correlation=0.5, l2=1),
+    "wide-columns": lambda r, k: dense(r, 300, 5000 * k, informative=20).with_l1(0.1),
+    "non-zeros": lambda r, k: text(r, 50_000, 50_000, 10 * k, l2=1),
+}
+MEMORY = {
+    "memory-c-order": lambda r: dense(r, 400_000, 100, l2=1),
+    "memory-fortran": lambda r: dense(r, 400_000, 100, order="F", l2=1),
+    "memory-float32": lambda r: dense(r, 400_000, 100, dtype="f4", l2=1),
+    "memory-sparse-million": lambda r: text(r, 1_000_000, 1_000_000, 30, l2=1),
+}
+SIZES = MEMORY | {
+    f"growth-{name}-{factor}x": lambda r, make=make, factor=factor: make(r, factor)
+    for name, make in GROWTH.items()
+    for factor in (1, 10)
+}

@@ -1,0 +1,149 @@
+"""Confirms optima, and finds the peers worth timing and the loosest tolerance of each.
+
+Trials run on one thread and are compared by CPU time, so a busy machine does not mislead them.
+The timed run chooses among the survivors, and their thread counts, by the clock.
+"""
+
+import json
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from joblib import cpu_count
+
+from .arena import ContestantError
+from .operations import OPERATIONS
+from .peers import ONE_THREAD_ONLY, PEERS, package
+from .task import ACCURACY
+from .worker import OURS
+
+STORE = Path(__file__).with_name("peers.json")
+LADDER = [float(f"{digit}e{power}") for power in range(3, -15, -1) for digit in (3, 1)]
+# Where a search starts, and what confirms an optimum. Some peers' tolerances have other scales.
+USUAL_FIRST_AND_TIGHT = (1e-2, 1e-9)
+FIRST_AND_TIGHT = {
+    "glmnet": (1e-5, 1e-13),
+    "adelie": (1e-5, 1e-13),
+    "sklearnex lbfgs": (1e2, 1e-7),
+    "liblinear dual": (1e0, 1e-7),
+    OURS: (None, 1e-11),
+}
+AGREEMENT = 1e-8  # between the two solvers that confirm an optimum
+CONFIRMATION_CAPS = (2, 15, 120)  # CPU seconds; slow solvers get more only if quick ones fail
+FIRST_CAP = 30  # CPU seconds, until some peer has reached the accuracy
+MARGIN = 1.25  # a peer stays if perfect threading would bring it this close to the best
+MOST_THREAD_GAIN = 4
+MOST_CONTENDERS = 3
+
+
+def stored():
+    return json.loads(STORE.read_text())
+
+
+def store(name, entry):
+    STORE.write_text(json.dumps(stored() | {name: entry}, indent=1) + "\n")
+
+
+def accuracy(name):
+    return OPERATIONS[name].accuracy if name in OPERATIONS else ACCURACY
+
+
+def error(answer, truth):
+    """The largest difference, relative to the largest true number."""
+    if not truth:
+        return 0.0
+    difference = np.abs(np.subtract(answer, truth)).max() / np.abs(truth).max()
+    return float(np.nan_to_num(difference, nan=np.inf, posinf=np.inf))
+
+
+def truth_of(arena, name, entry):
+    """What a contestant must reproduce: a problem's optimum, or ogive's answer to an operation."""
+    if name not in OPERATIONS:
+        return [entry["optimum"]]
+    worker = arena.prepare(name, OURS)
+    worker.ask("run")
+    return worker.ask("answer")
+
+
+def first_and_tight(contestant):
+    of_package = FIRST_AND_TIGHT.get(package(contestant), USUAL_FIRST_AND_TIGHT)
+    return FIRST_AND_TIGHT.get(contestant, of_package)
+
+
+def entrants(arena, name, contestants):
+    """Each contestant that is installed and can state the problem, with its prepared process."""
+    for contestant in filter(arena.installed, contestants):
+        try:
+            worker = arena.prepare(name, contestant)
+        except ContestantError as failure:
+            print(f"  {contestant}: {str(failure).splitlines()[-1]}")
+            continue
+        if worker:
+            yield contestant, worker
+
+
+def confirm_optimum(arena, name, peers):
+    """The lowest objective that any solver finds, once two packages agree on it."""
+    found = {}
+    for cap in CONFIRMATION_CAPS:
+        waiting = [contestant for contestant in (OURS, *peers) if contestant not in found]
+        for contestant, worker in entrants(arena, name, waiting):
+            outcome = worker.ask("trial", first_and_tight(contestant)[1], cap)
+            if outcome is None or not np.isfinite(outcome[1][0]):
+                continue
+            found[contestant] = outcome[1][0]
+            lowest = min(found.values())
+            agreeing = [other for other in found if found[other] <= lowest * (1 + AGREEMENT)]
+            if len(set(map(package, agreeing))) > 1:
+                return {"optimum": float(f"{lowest:.12g}"), "confirmed_by": agreeing}
+    raise RuntimeError(f"no two solvers agree on the optimum of {name}: {found}")
+
+
+def loosest_tolerance(worker, reaches, first, cap):
+    """The loosest tolerance that reaches the accuracy and its time; None if the cap comes first."""
+
+    @cache
+    def outcome(step):
+        return worker.ask("trial", LADDER[step], cap)
+
+    def passes(step):
+        return outcome(step) is not None and reaches(outcome(step)[1])
+
+    step = LADDER.index(first)
+    if outcome(step) is None:
+        return None
+    while outcome(step) is not None and not passes(step) and step + 2 < len(LADDER):
+        step += 2
+    while step > 0 and passes(step - 1):
+        step -= 1
+    return (LADDER[step], outcome(step)[0]) if passes(step) else None
+
+
+def tune(arena, name, entry, stored_only=False):
+    """`entry` brought up to date: a confirmed optimum, and the contenders with their tolerances."""
+    known = entry.get("contenders", {})
+    others = OPERATIONS[name].peers if name in OPERATIONS else PEERS
+    peers = list(known if stored_only and known else dict.fromkeys([*known, *others]))
+    if name not in OPERATIONS and "optimum" not in entry:
+        entry = confirm_optimum(arena, name, dict.fromkeys([*peers, *PEERS])) | entry
+    peers.sort(key=lambda peer: peer not in (known or entry.get("confirmed_by", ())))
+    truth = truth_of(arena, name, entry)
+
+    def reaches(answer):
+        return error(answer, truth) <= accuracy(name)
+
+    def cap(peer):
+        gain = 1 if package(peer) in ONE_THREAD_ONLY else min(cpu_count(), MOST_THREAD_GAIN)
+        return MARGIN * gain * min(seconds.values()) if seconds else FIRST_CAP
+
+    tolerances, seconds = {}, {}
+    for peer, worker in entrants(arena, name, peers):
+        first = known.get(peer, first_and_tight(peer)[0])
+        found = loosest_tolerance(worker, reaches, first, cap(peer))
+        if found:
+            tolerances[peer], seconds[peer] = found
+            print(f"  {peer}: tolerance {found[0]:.0e}, {found[1]:.4f} CPU seconds")
+    if not seconds:
+        raise RuntimeError(f"no peer reaches the accuracy on {name}")
+    kept = sorted((peer for peer in seconds if seconds[peer] <= cap(peer)), key=seconds.get)
+    return entry | {"contenders": {peer: tolerances[peer] for peer in kept[:MOST_CONTENDERS]}}

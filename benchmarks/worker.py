@@ -1,0 +1,143 @@
+"""The process in which one contestant runs. It answers one JSON request a line.
+
+It needs only NumPy, SciPy, scikit-learn and the contestant, so any environment can host it.
+"""
+
+import json
+import multiprocessing
+import os
+import signal
+import sys
+import time
+import traceback
+import warnings
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+from threadpoolctl import threadpool_limits
+
+from .peers import PEERS, Unsupported
+from .problems import PROBLEMS, SIZES, generator, load
+
+OURS = "ogive"
+SHORT_TRIAL = 0.2  # CPU seconds; a quicker trial is repeated, as its first call is cold
+TICK = 0.01
+TRIAL_MEMORY_SHARE = 1 / 3
+
+
+def process_bytes(field):
+    line = next(
+        x for x in Path("/proc/self/status").read_text().splitlines() if x.startswith(field)
+    )
+    return 1024 * int(line.split()[1])
+
+
+class Contestant:
+    def __init__(self, folder, seed):
+        self.seed = seed
+        self.load = lru_cache(1)(lambda name: load(name, folder, seed))
+
+    def prepare(self, name, contestant, threads):
+        """Do all that is not timed. False if the contestant cannot state the problem."""
+        self.call = self.result = None
+        if name in PROBLEMS or name in SIZES:
+            task = self.task = self.load(name)
+            ours, self.numbers = task.fit, lambda fit: [task.objective(*fit)]
+
+            def peer(contestant, threads):
+                return PEERS[contestant](task, threads)
+        else:
+            from .operations import OPERATIONS
+
+            ours, peer, self.numbers = OPERATIONS[name].make(generator(name, self.seed))
+        if contestant == OURS:
+            # With no stored optimum to check, a fit that warns must fail.
+            warnings.simplefilter("error" if name in SIZES else "default", UserWarning)
+            self.call = lambda tol: ours() if tol is None else ours(tol=tol)
+            return True
+        warnings.simplefilter("ignore")  # peers are judged by their answers
+        try:
+            self.call = peer(contestant, threads)
+        except Unsupported:
+            return False
+        threadpool_limits(threads)
+        return True
+
+    def run(self, tol=None, loops=1):
+        """Seconds a call."""
+        self.result = None
+        start = time.perf_counter()
+        for _ in range(loops):
+            self.result = self.call(tol)
+        return (time.perf_counter() - start) / loops
+
+    def answer(self):
+        return np.ravel(self.numbers(self.result)).tolist()
+
+    def trial(self, tol, cap):
+        """CPU seconds and the answer, from a child that is ended after `cap` CPU seconds."""
+        context = multiprocessing.get_context("fork")
+        receiver, sender = context.Pipe(duplex=False)
+        child = context.Process(target=self._capped_run, args=(tol, cap, sender))
+        child.start()
+        sender.close()
+        try:
+            return receiver.recv()
+        except EOFError:
+            return None
+        finally:
+            child.join()
+
+    def _capped_run(self, tol, cap, sender):
+        import resource
+
+        limit = int(TRIAL_MEMORY_SHARE * os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
+        resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
+        signal.setitimer(signal.ITIMER_PROF, cap + 2 * SHORT_TRIAL)
+        times = []
+        while sum(times) < SHORT_TRIAL and len(times) < 5:
+            process, thread = time.process_time(), time.thread_time()
+            self.run(tol)
+            # Under a timer the process's clock moves in whole ticks; the thread's stays exact.
+            times.append(max(time.thread_time() - thread, time.process_time() - process - TICK))
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        sender.send((min(times), self.answer()))
+
+    def describe(self):
+        X = self.task.X
+        parts = (X.data, X.indices, X.indptr) if sparse.issparse(X) else (np.asarray(X),)
+        return {"shape": X.shape, "x_bytes": sum(part.nbytes for part in parts)}
+
+    def memory(self):
+        """Resident bytes before a call and at their peak during it. Linux only."""
+        Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+        before = process_bytes("VmRSS")
+        seconds = self.run()
+        return {"before": before, "peak": process_bytes("VmHWM"), "seconds": seconds}
+
+    def rest(self):
+        """Return once this process's thread pools have stopped spinning."""
+        while True:
+            start = time.process_time()
+            time.sleep(0.02)
+            if time.process_time() - start < 0.002:
+                return
+
+
+def serve():
+    replies = os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(2, 1)  # what a library prints must not mix with the replies
+    contestant = Contestant(*json.loads(sys.argv[1]))
+    for line in sys.stdin:
+        method, arguments = json.loads(line)
+        try:
+            reply = {"value": getattr(contestant, method)(*arguments)}
+        except Exception:
+            reply = {"error": traceback.format_exc()}
+        print(json.dumps(reply), file=replies)
+
+
+if __name__ == "__main__":
+    serve()
