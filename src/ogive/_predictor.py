@@ -47,7 +47,7 @@ class Predictor:
     def __post_init__(self) -> None:
         kinds = {"coef": float, "intercept": float, "classes": None, "feature_names": object}
         for name, dtype in kinds.items():
-            if getattr(self, name) is not None:
+            if dtype is float or getattr(self, name) is not None:
                 array = np.array(getattr(self, name), dtype=dtype, order="C")
                 array.flags.writeable = False
                 object.__setattr__(self, name, array)
@@ -121,6 +121,8 @@ class Predictor:
             raise ValueError(
                 f"coef has {n_scores} row(s), which does not fit {self.classes.size} classes."
             )
+        if len(set(self.classes.tolist())) != len(self.classes):
+            raise ValueError("classes must be distinct.")
         if not 0 <= self.threshold <= 1:
             raise ValueError(f"threshold must be between 0 and 1, got {self.threshold!r}.")
         if self.threshold != 0.5 and len(self.classes) > 2:

@@ -79,10 +79,9 @@ def _facts(model: Any) -> dict[str, str]:
     def listed(values: Any, form: str) -> str:
         return ", ".join(format(value, form) for value in np.ravel(values).tolist())
 
-    # Ridge has no l1_ratio and Lasso may have none; a CV estimator has the one it chose.
-    l1_ratio = getattr(model, "l1_ratio_", getattr(model, "l1_ratio", None))
-    penalty = f"alpha = {listed(model.alpha_, '.6g')}"
-    penalty += "" if l1_ratio is None else f", l1_ratio = {listed(l1_ratio, 'g')}"
+    # A CV estimator has the ratio that it chose, and Ridge has none.
+    l1_ratio = getattr(model, "l1_ratio_", getattr(model, "l1_ratio", 0.0))
+    penalty = f"alpha = {listed(model.alpha_, '.6g')}, l1_ratio = {l1_ratio:g}"
     penalty += ", on standardised columns" if model.standardize else ""
     return {
         "penalty": penalty if np.any(model.alpha_) else "none",
