@@ -1,0 +1,83 @@
+"""What a solver may ask of the data: sums over all rows, never a row.
+
+Coordinate j·n_outputs + k is feature j's coefficient for output k. The intercepts, if any,
+come last, and belong to the columns X − shift and the target y − baseline. Vectors hold the
+selected coordinates only; all others are zero. Sums are divided by the total weight, and
+curvature is that of the point evaluated last.
+"""
+
+from libc.math cimport INFINITY
+
+from ogive._runtime.status cimport CONVERGED
+
+
+cdef class Data(Workspace):
+    cdef int set_shape(
+        self, index n_rows, index n_features, index n_outputs, bint intercept
+    ) except -1:
+        self.n_rows, self.n_features, self.n_outputs = n_rows, n_features, n_outputs
+        self.intercept, self.stride = intercept, 1
+        self.n_coordinates = (n_features + intercept) * n_outputs
+        return self.reserve(&self.null_intercepts, n_outputs)
+
+    cdef Status prepare(self) except RAISED nogil:
+        """Check y and the weights, and find the shift and the null model."""
+        return CONVERGED
+
+    cdef int select(self, const index* coordinates, index size) except -1 nogil:
+        """Work on these increasing coordinates, intercepts included; NULL means all."""
+        cdef index place
+        self.coordinates, self.size = coordinates, size
+        self.n_selected_features = size - self.intercept * self.n_outputs
+        if self.n_outputs > 1:
+            self.reserve_ints(&self.groups, size)
+            for place in range(size):
+                if coordinates != NULL or place < self.n_outputs:
+                    self.groups[place] = self.coordinate(place) % self.n_outputs
+                else:
+                    self.groups[place] = self.groups[place - self.n_outputs]
+        return 0
+
+    cdef int thin(self, index stride) except -1 nogil:
+        """Use one row in `stride` from now on. Returns whether any are left out."""
+        return False
+
+    cdef int evaluate(self, const double* coef, double* loss, double* gradient) except -1 nogil:
+        """The mean loss and its gradient. `reach` becomes the largest change of a score."""
+        raise NotImplementedError
+
+    cdef int full_gradient(self, const double* coef, double* out) except -1 nogil:
+        """The gradient for all coordinates at `coef`, which was evaluated last."""
+        raise NotImplementedError
+
+    cdef int column_moments(self, double* means, double* variances) except -1 nogil:
+        """Of each column of X − shift, under the sample weights."""
+        raise NotImplementedError
+
+    cdef int diagonal(self, double* sums, double* squares) except -1 nogil:
+        """Σ curvature·x and Σ curvature·x²: the Hessian's intercept row and its diagonal."""
+        raise NotImplementedError
+
+    cdef int hessian_product(self, const double* vector, double* out) except -1 nogil:
+        raise NotImplementedError
+
+    cdef int gram(self, GramPlan plan, double* out) except -1 nogil:
+        """The Hessian, or the estimate of it that `plan` allows, as a full square matrix."""
+        raise NotImplementedError
+
+    cdef double gram_work(self, GramPlan plan) noexcept nogil:
+        """What `gram` would cost, in the unit of `pass_work`."""
+        return INFINITY
+
+    cdef bint offers_columns(self) noexcept nogil:
+        """Whether `columns` and `row_curvature` are there, for coordinate descent."""
+        return False
+
+    cdef tuple columns(self):
+        """The selected features as CSC arrays: float64 values, int32 rows, int64 starts."""
+        raise NotImplementedError
+
+    cdef const double* row_curvature(self) except NULL nogil:
+        """Each row's weighted curvature, not divided by the total weight."""
+        with gil:
+            raise NotImplementedError

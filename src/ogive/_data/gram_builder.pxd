@@ -1,0 +1,41 @@
+from ogive._data.base cimport Data, GramPlan
+from ogive._data.passes cimport Passes
+from ogive._data.sweep cimport Visit, Visitor
+from ogive._kernels.matrix cimport Tile
+from ogive._runtime.workspace cimport Workspace, index
+
+
+cdef class RowSampler(Workspace):
+    cdef Passes passes
+    cdef bint sized
+    cdef double* column_scales
+    cdef double* row_sizes
+    cdef double intercept_scale, rate
+    cdef index skip
+
+    cdef int aim(self, double n_rows) except -1 nogil
+    cdef int run(self, Visitor visitor, index length, bint reads_matrix) except -1 nogil
+    cdef void pool_curvature(self, Visit* visit) noexcept nogil
+
+
+cdef class GramBuilder(Workspace):
+    cdef Passes passes
+    cdef RowSampler sampler
+    cdef Tile layout
+    cdef index output, tile_rows, n_mapped
+    cdef bint sampling, by_pairs
+    cdef index* columns
+    cdef index* places
+    cdef int* groups
+    cdef int* first_use
+    cdef int* next_use
+
+    cdef double work(self, Data data, GramPlan plan) noexcept nogil
+    cdef double row_work(self, Data data, GramPlan plan, bint* by_pairs) noexcept nogil
+    cdef int build(self, Data data, const index* slots, GramPlan plan, double* out) except -1 nogil
+    cdef void list_columns(self, Data data, const index* slots) noexcept nogil
+    cdef int add_part(self, double work, double scale, double* out, index size) except -1 nogil
+    cdef void map_columns(self, bint mapped) noexcept nogil
+    cdef void visit(self, Visit* visit) noexcept nogil
+    cdef void flush(self, Tile* tile, double* space, double* sums) noexcept nogil
+    cdef void write_part(self, double scale, double* out, index size) noexcept nogil

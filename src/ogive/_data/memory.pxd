@@ -1,0 +1,28 @@
+from ogive._data.base cimport Data
+from ogive._data.gram_builder cimport GramBuilder
+from ogive._data.passes cimport Passes
+from ogive._kernels.loss cimport Loss
+from ogive._kernels.matrix cimport Matrix
+from ogive._runtime.status cimport RAISED, Status
+from ogive._runtime.workspace cimport index
+
+
+cdef class InMemory(Data):
+    cdef Matrix matrix
+    cdef Loss loss
+    cdef Passes passes
+    cdef GramBuilder builder
+    cdef double full_weight
+    cdef double* totals
+    cdef double* no_intercepts
+    cdef index* features
+    cdef index* slots
+    cdef double* spread_in
+    cdef double* spread_out
+    cdef double* last_gradient
+    cdef bint gradient_is_full
+
+    cdef Status add_up(self) except RAISED nogil
+    cdef int choose_view(self) except -1 nogil
+    cdef const double* spread(self, const double* vector, const double** intercepts) noexcept nogil
+    cdef int collect(self, double* out, index first, double* buffer) except -1 nogil

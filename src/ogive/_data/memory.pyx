@@ -1,0 +1,218 @@
+"""Data that this process can read: an array, a memory map or a sparse matrix."""
+
+from libc.math cimport INFINITY, isfinite
+
+from ogive._data.base cimport GramPlan
+from ogive._data.sweep cimport Sweep
+from ogive._kernels.loss cimport INVALID_ROWS, OUTPUT_TOTALS, WEIGHT_TOTAL
+from ogive._runtime.status cimport BAD_TARGET, CONVERGED, NO_WEIGHT, ONE_CLASS
+from ogive._runtime.team cimport Team
+from ogive._runtime.vectors cimport clear, copy
+
+import numpy as np
+
+cdef enum:
+    # Rows in a thinned block: few, because neighbours are alike, yet enough to stream.
+    THIN_ROWS = 32
+    THIN_COLUMN_ROWS = 128
+
+
+cdef class InMemory(Data):
+    def __init__(
+        self, Matrix matrix, Loss loss, Team team, bint intercept, unsigned long long seed=0
+    ):
+        if matrix.n_rows != loss.n_rows:
+            raise ValueError(f"X has {matrix.n_rows} rows, but y has {loss.n_rows}.")
+        self.matrix, self.loss, self.team, self.seed = matrix, loss, team, seed
+        self.passes = Passes(matrix, loss, Sweep(team, matrix.n_rows, seed))
+        self.builder = GramBuilder(self.passes)
+        self.set_shape(matrix.n_rows, matrix.n_columns, loss.n_outputs, intercept)
+        self.shift, self.sparse, self.quadratic = matrix.shift, matrix.sparse, loss.quadratic
+        self.full_pass_work = self.passes.work(matrix)
+        self.reserve(&self.totals, OUTPUT_TOTALS + loss.n_outputs)
+        self.reserve(&self.no_intercepts, loss.n_outputs)
+        clear(self.no_intercepts, loss.n_outputs)
+
+    cdef Status add_up(self) except RAISED nogil:
+        """Check y and the weights, and total the weight of the rows in use."""
+        self.passes.totals(self.totals)
+        self.passes.revisited = self.passes.curved = self.builder.sampler.sized = False
+        self.total_weight = self.totals[WEIGHT_TOTAL]
+        if self.totals[INVALID_ROWS] > 0.0:
+            return BAD_TARGET
+        return CONVERGED if 0.0 < self.total_weight < INFINITY else NO_WEIGHT
+
+    cdef Status prepare(self) except RAISED nogil:
+        self.stride = self.passes.sweep.stride = 1
+        if self.quadratic and self.intercept:
+            self.baseline = self.loss.baseline = self.loss.y[self.loss.sample_row(0.5)]
+        cdef Status status = self.add_up()
+        if status != CONVERGED:
+            return status
+        self.full_weight = self.total_weight
+        self.null_loss = self.loss.null_model(self.totals, self.null_intercepts)
+        if not isfinite(self.null_loss):
+            return ONE_CLASS
+        if self.quadratic and not self.intercept:
+            self.null_loss += 0.5 * self.null_intercepts[0] ** 2
+        self.loss.prepare()
+        if self.intercept:
+            self.matrix.centre(self.loss)
+        return CONVERGED
+
+    cdef int thin(self, index stride) except -1 nogil:
+        if self.sparse and self.matrix.by_columns:
+            return False
+        self.stride = self.passes.sweep.stride = stride
+        self.passes.sweep.thin_rows = min(
+            THIN_COLUMN_ROWS if self.matrix.by_columns else THIN_ROWS,
+            self.matrix.block_rows(self.n_outputs),
+        )
+        if stride > 1 and self.add_up() == CONVERGED:
+            return True
+        self.stride = self.passes.sweep.stride = 1
+        self.passes.revisited = self.passes.curved = self.builder.sampler.sized = False
+        self.total_weight = self.full_weight
+        return False
+
+    cdef int select(self, const index* coordinates, index size) except -1 nogil:
+        Data.select(self, coordinates, size)
+        self.choose_view()
+        self.pass_work = self.passes.work(self.passes.view) / self.stride
+        return 0
+
+    cdef int choose_view(self) except -1 nogil:
+        """Copy the selected columns if that pays, and number the selection within the view."""
+        cdef index place, column, count = 0, width = self.n_outputs
+        if self.coordinates != NULL:
+            self.reserve_indices(&self.features, self.size)
+            self.reserve_indices(&self.slots, self.size)
+            for place in range(self.n_selected_features):
+                column = self.coordinates[place] // width
+                if count == 0 or self.features[count - 1] != column:
+                    self.features[count] = column
+                    count += 1
+                self.slots[place] = (count - 1) * width + self.group(place)
+        cdef bint copying = count > 0 and self.stride == 1 and self.matrix.worth_copying(count)
+        if copying or self.passes.view is not self.matrix:
+            with gil:
+                self.passes.view = self.matrix  # frees the old copy first
+                if copying:
+                    self.passes.view = self.matrix.take_columns(self.features, count)
+            self.builder.sampler.sized = False
+        for column in range(count if copying else 0):
+            self.passes.view.shift[column] = self.shift[self.features[column]]
+        self.passes.view.shifted = self.matrix.shifted
+        if self.coordinates == NULL:
+            return 0
+        cdef index n_features = self.passes.view.n_columns * width
+        for place in range(self.size):
+            if place >= self.n_selected_features:
+                self.slots[place] = n_features + self.group(place)
+            elif not copying:
+                self.slots[place] = self.coordinates[place]
+        self.reserve(&self.spread_in, n_features + width)
+        self.reserve(&self.spread_out, n_features + width)
+        self.reserve(&self.last_gradient, n_features + width)
+        clear(self.spread_in, n_features + width)
+        self.gradient_is_full = False
+        return 0
+
+    cdef const double* spread(self, const double* vector, const double** intercepts) noexcept nogil:
+        """`vector` with one entry for each coordinate of the view."""
+        cdef index place
+        intercepts[0] = vector + self.n_selected_features if self.intercept else self.no_intercepts
+        if self.coordinates == NULL:
+            return vector
+        for place in range(self.size):
+            self.spread_in[self.slots[place]] = vector[place]
+        return self.spread_in
+
+    cdef int collect(self, double* out, index first, double* buffer) except -1 nogil:
+        """The selected entries of the last pass's sums. All of them pass through `buffer`."""
+        cdef index place, count = (self.passes.view.n_columns + self.intercept) * self.n_outputs
+        if self.coordinates == NULL:
+            return self.passes.sweep.collect(out, first, count, 1.0 / self.total_weight)
+        self.passes.sweep.collect(buffer, first, count, 1.0 / self.total_weight)
+        for place in range(self.size):
+            out[place] = buffer[self.slots[place]]
+        return 0
+
+    cdef int evaluate(self, const double* coef, double* loss, double* gradient) except -1 nogil:
+        cdef const double* intercepts
+        cdef const double* features = self.spread(coef, &intercepts)
+        cdef bint comparable = self.passes.revisited or self.quadratic
+        self.passes.evaluate(features, intercepts, False)
+        self.n_passes += self.stride == 1
+        loss[0] = self.passes.sweep.tally.total / self.total_weight
+        self.reach = self.passes.sweep.tally.reach if comparable else INFINITY
+        self.gradient_is_full = self.coordinates != NULL and self.passes.view is self.matrix
+        return self.collect(gradient, 0, self.last_gradient)
+
+    cdef int full_gradient(self, const double* coef, double* out) except -1 nogil:
+        cdef const double* intercepts
+        if self.gradient_is_full:
+            copy(out, self.last_gradient, self.n_coordinates)
+            return 0
+        cdef const double* features = self.spread(coef, &intercepts)
+        self.passes.evaluate(features, intercepts, True)
+        self.n_passes += self.stride == 1
+        return self.passes.sweep.collect(out, 0, self.n_coordinates, 1.0 / self.total_weight)
+
+    cdef int column_moments(self, double* means, double* variances) except -1 nogil:
+        cdef index j, p = self.n_features
+        if not self.intercept:  # a variance needs a shift even where the fit has none
+            self.matrix.centre(self.loss)
+        self.passes.moments()
+        self.passes.sweep.collect(means, 0, p, 1.0 / self.total_weight)
+        self.passes.sweep.collect(variances, p + 1, p, 1.0 / self.total_weight)
+        for j in range(p):
+            variances[j] = max(variances[j] - means[j] * means[j], 0.0)
+        if not self.intercept:
+            for j in range(p):
+                means[j] += self.shift[j]
+            self.matrix.clear_shift()
+        return 0
+
+    cdef int diagonal(self, double* sums, double* squares) except -1 nogil:
+        self.passes.diagonal()
+        self.n_passes += self.stride == 1
+        self.collect(sums, 0, self.spread_out)
+        return self.collect(
+            squares, (self.passes.view.n_columns + 1) * self.n_outputs, self.spread_out
+        )
+
+    cdef int hessian_product(self, const double* vector, double* out) except -1 nogil:
+        cdef const double* intercepts
+        cdef const double* features = self.spread(vector, &intercepts)
+        self.passes.hessian_product(features, intercepts)
+        self.n_passes += self.stride == 1
+        return self.collect(out, 0, self.spread_out)
+
+    cdef int gram(self, GramPlan plan, double* out) except -1 nogil:
+        self.n_grams += self.stride == 1
+        return self.builder.build(self, NULL if self.coordinates == NULL else self.slots, plan, out)
+
+    cdef double gram_work(self, GramPlan plan) noexcept nogil:
+        return self.builder.work(self, plan)
+
+    cdef bint offers_columns(self) noexcept nogil:
+        return self.sparse and self.n_outputs == 1 and self.stride == 1
+
+    cdef tuple columns(self):
+        cdef index place, count = self.n_selected_features
+        chosen = np.array(
+            [place if self.coordinates == NULL else self.slots[place] for place in range(count)],
+            np.intp,
+        )
+        X = self.passes.view.to_scipy()
+        X = (X if count == X.shape[1] else X[:, chosen]).tocsc()
+        values = X.data.astype(np.float64, copy=False)
+        if self.matrix.shifted:
+            shifts = [self.shift[self.coordinate(place)] for place in range(count)]
+            values = values[:X.nnz] - np.repeat(shifts, np.diff(X.indptr))
+        return values, X.indices.astype(np.int32, copy=False), X.indptr.astype(np.int64)
+
+    cdef const double* row_curvature(self) except NULL nogil:
+        self.passes.store_curvature()
+        return self.loss.curvature

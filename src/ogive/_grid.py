@@ -1,0 +1,65 @@
+"""A grid of penalty strengths that suits the data."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ogive._solvers.solver import Solver
+from ogive._validation import Floats, as_count, as_real
+
+if TYPE_CHECKING:
+    from ogive._problem import Problem
+
+_JUST_ABOVE = 1.0 + 1e-10  # so that rounding lets no coefficient in at the first strength
+
+
+def alpha_grid(problem: Problem, count: int, l1_ratio: float, eps: float | None) -> Floats:
+    """`count` log-spaced strengths, the last `eps` times the first."""
+    count = as_count(count, "alphas", 1)
+    if eps is not None and as_real(eps, "eps", 1.0) == 0:
+        raise ValueError("eps must be above 0.")
+    factors = np.ones(problem.n_features) if problem.factors is None else problem.factors
+    # Whole weights count as copies of their rows.
+    n_rows = problem.n_samples if problem.weights is None else np.count_nonzero(problem.weights)
+    n_rows = max(n_rows, problem.total_weight)
+    if l1_ratio > 0:
+        top = _zeroing_strength(problem, factors) / l1_ratio * _JUST_ABOVE
+        span = 1e-3 if n_rows > problem.n_features else 1e-2
+    else:
+        top, span = _ridge_range(problem, factors, n_rows)
+    return (top or 1.0) * np.geomspace(1.0, eps or span, count)
+
+
+def _zeroing_strength(problem: Problem, factors: Floats) -> float:
+    """The largest slope of a penalised zero, once the intercept and the free columns are fitted."""
+    lower = np.full(len(factors), -np.inf) if problem.lower is None else problem.lower
+    upper = np.full(len(factors), np.inf) if problem.upper is None else problem.upper
+    penalised, rest = factors > 0, np.clip(0.0, lower, upper)
+    pinned = np.where(penalised, rest, lower), np.where(penalised, rest, upper)
+    solver = Solver(problem.data, factors, *pinned, False, 1e-12, 100)
+    solver.restart()
+    problem.check(solver.run(1e-100, 0.0))
+    slopes = solver.loss_gradient().reshape(-1, problem.n_outputs)[: problem.n_features]
+    urges = np.maximum(slopes.max(axis=1) * (lower < rest), -slopes.min(axis=1) * (upper > rest))
+    if problem.standardize:
+        variances = solver.column_variances()
+        factors = factors * np.sqrt(np.where(variances > 0, variances, 1.0))
+    return float(np.max(urges[penalised] / factors[penalised], initial=0.0))
+
+
+def _ridge_range(problem: Problem, factors: Floats, n_rows: float) -> tuple[float, float]:
+    """From above the Hessian's trace, which shrinks every direction to almost nothing, to below
+    what a typical column needs even when the signal is very strong."""
+    variances = problem.new_solver().column_variances()
+    if not np.isfinite(variances).all():
+        problem.check(problem.new_solver().run(0.0, 1.0))
+    usable = (variances > 0) & (factors > 0)
+    if not usable.any():
+        return 1.0, 1e-3
+    scales = (1.0 if problem.standardize else variances[usable]) / factors[usable]
+    typical = np.exp(np.log(scales).mean()) * len(scales) / n_rows
+    squared = problem.loss == "squared"
+    top = (100.0 if squared else 10.0) * scales.sum()
+    return float(top), float((1e-5 if squared else 2e-4) * typical / top)

@@ -1,0 +1,17 @@
+"""The vectorised loops. Each is built once per instruction set; this picks the set."""
+
+import os
+from importlib import import_module
+
+from ogive._kernels.cpu import instruction_sets
+
+SUPPORTED = instruction_sets()
+INSTRUCTION_SET = os.environ.get("OGIVE_ISA") or SUPPORTED[-1]
+if INSTRUCTION_SET not in SUPPORTED:
+    raise ImportError(f"OGIVE_ISA is {INSTRUCTION_SET!r}, but this CPU runs only {SUPPORTED}.")
+
+elementwise = import_module(f"{__name__}.elementwise_{INSTRUCTION_SET}")
+losses = import_module(f"{__name__}.losses_{INSTRUCTION_SET}")
+dense = import_module(f"{__name__}.dense_{INSTRUCTION_SET}")
+scoring = import_module(f"{__name__}.scoring_{INSTRUCTION_SET}")
+sparse = import_module(f"{__name__}.sparse_{INSTRUCTION_SET}")

@@ -1,0 +1,250 @@
+"""Products with a dense matrix, float32 or float64, in C or Fortran order.
+
+The array is seen as contiguous lines: rows in C order, columns in Fortran order. Either
+product is then the lines' dot products with a vector, or a weighted sum of the lines.
+This file is compiled with reassociation, which lets its sums vectorise.
+"""
+
+from cython cimport floating
+
+from ogive._kernels.matrix cimport Block, Matrix, Tile
+from ogive._runtime cimport blas
+from ogive._runtime.vectors cimport clear
+from ogive._runtime.workspace cimport index
+
+import numpy as np
+
+cdef extern from *:
+    ctypedef double* unaliased "double* __restrict"
+
+cdef enum:
+    ROW_BLOCK_ENTRIES = 3072  # a block of rows stays in the L1 cache
+    COLUMN_BLOCK_ENTRIES = 49152  # strips of columns must be long, so they get the L2 cache
+    GEMM_BLOCK_ENTRIES = 49152
+    SMALL_COPY_ENTRIES = 1 << 21  # a copy up to this size is outside the memory budget
+    LARGEST_COPY_ENTRIES = 1 << 25  # X may be a memory map, far larger than memory
+
+ctypedef fused tile_entry:
+    float
+    double
+
+# Which lines, and which part of each. The type says which way the shift runs.
+cdef struct Rows:
+    index first_line, last_line, first, count
+    const double* shift
+
+cdef struct Columns:
+    index first_line, last_line, first, count
+    const double* shift
+
+ctypedef fused Lines:
+    Rows
+    Columns
+
+
+cdef inline double shifted(floating value, Lines lines, index line, index j) noexcept nogil:
+    if Lines is Rows:
+        return value - lines.shift[j]
+    else:
+        return value - lines.shift[line]
+
+
+cdef void add_dots(
+    const floating[:, ::1] A, Lines lines, const double* vector, unaliased out, bint square
+) noexcept nogil:
+    """out += A @ vector. Four lines at once share the loads of `vector`."""
+    cdef index j, i = lines.first_line, first = lines.first
+    cdef double a, b, c, d
+    while i + 4 <= lines.last_line and not square:
+        a = b = c = d = 0.0
+        for j in range(lines.count):
+            a += shifted(A[i, first + j], lines, i, j) * vector[j]
+            b += shifted(A[i + 1, first + j], lines, i + 1, j) * vector[j]
+            c += shifted(A[i + 2, first + j], lines, i + 2, j) * vector[j]
+            d += shifted(A[i + 3, first + j], lines, i + 3, j) * vector[j]
+        out[0], out[1], out[2], out[3] = out[0] + a, out[1] + b, out[2] + c, out[3] + d
+        i, out = i + 4, out + 4
+    while i < lines.last_line:
+        a = 0.0
+        for j in range(lines.count):
+            b = shifted(A[i, first + j], lines, i, j)
+            a += (b * b if square else b) * vector[j]
+        out[0] += a
+        i, out = i + 1, out + 1
+
+
+cdef void add_lines(
+    const floating[:, ::1] A, Lines lines, const double* weights, unaliased out, bint square
+) noexcept nogil:
+    """out += weights @ A. Four lines at once share the stores to `out`."""
+    cdef index j, i = lines.first_line, first = lines.first
+    cdef double a, b, c, d
+    while i + 4 <= lines.last_line and not square:
+        a, b, c, d = weights[0], weights[1], weights[2], weights[3]
+        for j in range(lines.count):
+            out[j] += (
+                a * shifted(A[i, first + j], lines, i, j)
+                + b * shifted(A[i + 1, first + j], lines, i + 1, j)
+                + c * shifted(A[i + 2, first + j], lines, i + 2, j)
+                + d * shifted(A[i + 3, first + j], lines, i + 3, j)
+            )
+        i, weights = i + 4, weights + 4
+    while i < lines.last_line:
+        a = weights[0]
+        for j in range(lines.count):
+            b = shifted(A[i, first + j], lines, i, j)
+            out[j] += a * (b * b if square else b)
+        i, weights = i + 1, weights + 1
+
+
+cdef void add_product(
+    DenseMatrix X, const floating[:, ::1] A, Block* block, const double* vector, double* out,
+    bint transposed, bint square,
+) noexcept nogil:
+    cdef Rows rows = Rows(block.start, block.stop, 0, X.n_columns, X.shift)
+    cdef Columns columns = Columns(0, X.n_columns, block.start, block.stop - block.start, X.shift)
+    if X.by_columns and transposed:
+        add_dots(A, columns, vector, out, square)
+    elif X.by_columns:
+        add_lines(A, columns, vector, out, square)
+    elif transposed:
+        add_lines(A, rows, vector, out, square)
+    else:
+        add_dots(A, rows, vector, out, square)
+
+
+cdef void load_rows(
+    DenseMatrix X, const floating[:, ::1] A, index start, index stop, unaliased out
+) noexcept nogil:
+    cdef index i, j, p = X.n_columns
+    cdef const double* shift = X.shift
+    if X.by_columns:
+        for j in range(p):
+            for i in range(start, stop):
+                out[(i - start) * p + j] = A[j, i] - shift[j]
+    else:
+        for i in range(start, stop):
+            for j in range(p):
+                out[(i - start) * p + j] = A[i, j] - shift[j]
+
+
+cdef void gather_tile(
+    DenseMatrix X, const floating[:, ::1] A, Tile* tile, tile_entry* out
+) noexcept nogil:
+    cdef index r, a, i, j, width = tile.n_columns
+    cdef const double* shift = X.shift
+    cdef const double* factors = tile.factors
+    cdef double factor
+    if X.by_columns:
+        for a in range(tile.n_features):
+            j, factors = tile.columns[a], tile.factors + tile.groups[a]
+            for r in range(tile.n_rows):
+                out[r * width + a] = (A[j, tile.rows[r]] - shift[j]) * factors[r * tile.n_groups]
+        return
+    for r in range(tile.n_rows):
+        i, factor = tile.rows[r], factors[0]
+        if tile.whole:
+            for j in range(tile.n_features):
+                out[j] = (A[i, j] - shift[j]) * factor
+        else:
+            for a in range(tile.n_features):
+                j = tile.columns[a]
+                out[a] = (A[i, j] - shift[j]) * factors[tile.groups[a]]
+        out, factors = out + width, factors + tile.n_groups
+
+
+cdef class DenseMatrix(Matrix):
+    """A contiguous two-dimensional array. Products with several vectors go to BLAS."""
+
+    cdef const double[:, ::1] doubles
+    cdef const float[:, ::1] singles
+    cdef bint single
+    cdef object lines
+
+    def __init__(self, X):
+        self.by_columns = not X.flags.c_contiguous
+        self.lines = X.T if self.by_columns else X
+        self.single = X.itemsize == 4
+        if self.single:
+            self.singles = self.lines
+        else:
+            self.doubles = self.lines
+        n_rows, n_columns = X.shape
+        self.set_shape(n_rows, n_columns, n_rows * n_columns)
+        self.entry_work = 0.1
+
+    cdef index block_rows(self, index width) noexcept nogil:
+        cdef index p = max(self.n_columns, 1)
+        if width > 1:
+            return min(max(GEMM_BLOCK_ENTRIES // p // 8 * 8, 16), 256)
+        if self.by_columns:
+            return min(max(COLUMN_BLOCK_ENTRIES // p // 32 * 32, 256), 1024)
+        if ROW_BLOCK_ENTRIES // p < 32:
+            return 16 if ROW_BLOCK_ENTRIES // p >= 8 else 8
+        return min(ROW_BLOCK_ENTRIES // p // 32 * 32, 256)
+
+    cdef index scratch_size(self, index width) noexcept nogil:
+        return min(self.block_rows(width), self.n_rows) * self.n_columns if width > 1 else 0
+
+    cdef void load(self, Block* block) noexcept nogil:
+        if block.width == 1:
+            return
+        if self.single:
+            load_rows[float](self, self.singles, block.start, block.stop, block.scratch)
+        else:
+            load_rows[double](self, self.doubles, block.start, block.stop, block.scratch)
+
+    cdef inline void product(
+        self, Block* block, const double* vectors, double* out, bint transposed, bint square
+    ) noexcept nogil:
+        cdef index i, rows = block.stop - block.start, p = self.n_columns
+        if block.width > 1:
+            for i in range(rows * p if square else 0):
+                block.scratch[i] *= block.scratch[i]
+            if transposed:
+                blas.add_transposed_product(block.scratch, vectors, out, rows, p, block.width)
+            else:
+                blas.multiply(block.scratch, vectors, out, rows, p, block.width)
+        elif self.single:
+            add_product[float](self, self.singles, block, vectors, out, transposed, square)
+        else:
+            add_product[double](self, self.doubles, block, vectors, out, transposed, square)
+
+    cdef void multiply(
+        self, Block* block, const double* W, double* out, bint square
+    ) noexcept nogil:
+        clear(out, (block.stop - block.start) * block.width)
+        if self.n_columns:
+            self.product(block, W, out, False, square)
+
+    cdef void accumulate(
+        self, Block* block, const double* R, double* out, bint square
+    ) noexcept nogil:
+        if self.n_columns:
+            self.product(block, R, out, True, square)
+
+    cdef void gather(self, Tile* tile, void* out) noexcept nogil:
+        if self.single and tile.single:
+            gather_tile[float, float](self, self.singles, tile, <float*> out)
+        elif self.single:
+            gather_tile[float, double](self, self.singles, tile, <double*> out)
+        elif tile.single:
+            gather_tile[double, float](self, self.doubles, tile, <float*> out)
+        else:
+            gather_tile[double, double](self, self.doubles, tile, <double*> out)
+
+    cdef bint worth_copying(self, index n_columns) noexcept nogil:
+        cdef index entries = n_columns * self.n_rows
+        if self.n_entries < 50_000 or entries > LARGEST_COPY_ENTRIES:
+            return False
+        return n_columns * (3 if entries <= SMALL_COPY_ENTRIES else 8) <= self.n_columns
+
+    cdef Matrix take_columns(self, const index* columns, index count):
+        chosen = np.empty(count, np.intp)
+        cdef index[::1] places = chosen
+        cdef index a
+        for a in range(count):
+            places[a] = columns[a]
+        if self.by_columns:
+            return DenseMatrix(self.lines.take(chosen, axis=0).T)
+        return DenseMatrix(self.lines.take(chosen, axis=1))

@@ -1,0 +1,42 @@
+from ogive._runtime.workspace cimport Workspace, index
+
+# What a pass adds up beside its vector.
+cdef struct Tally:
+    double total
+    double reach  # the largest change of a score that still has curvature
+
+
+# Methods work on rows start … stop. Their arrays hold those rows only, n_outputs to a row.
+cdef class Loss(Workspace):
+    cdef const double[::1] y
+    cdef const double[::1] weights
+    cdef const double[::1] offset
+    cdef bint weighted, has_offset
+    cdef readonly index n_rows, n_outputs
+    cdef readonly bint quadratic
+    cdef double row_work
+    cdef public double baseline  # taken from y, so that a huge mean costs no digits
+    cdef double* scores  # of all rows, at the point evaluated last
+    cdef double* curvature  # of all rows, once `store_curvature` has run there
+
+    cdef int prepare(self) except -1 nogil
+    cdef index sample_row(self, double position) noexcept nogil
+    cdef void add_totals(self, index start, index stop, double* totals) noexcept nogil
+    cdef double null_model(self, const double* totals, double* intercepts) noexcept nogil
+    cdef void evaluate(
+        self, index start, index stop, const double* intercepts, double* values,
+        double* sums, Tally* tally, bint revisited,
+    ) noexcept nogil
+    cdef void store_curvature(self, index start, index stop) noexcept nogil
+    cdef void diagonal(self, index start, index stop, double* out) noexcept nogil
+    cdef void coupling(self, index row, double* out) noexcept nogil
+    cdef void bend(
+        self, index start, index stop, const double* intercepts, double* values, double* sums
+    ) noexcept nogil
+
+# The entries of `totals`. One for each output follows them.
+cdef enum:
+    WEIGHT_TOTAL
+    INVALID_ROWS
+    SPREAD_TOTAL
+    OUTPUT_TOTALS

@@ -1,0 +1,334 @@
+"""The logistic, squared and multinomial losses.
+
+Sums run in LANES separate accumulators, so the loops vectorise without reassociation.
+"""
+
+from libc.math cimport INFINITY, fabs, log, log1p, sqrt
+
+from ogive._kernels.loss cimport (
+    INVALID_ROWS, OUTPUT_TOTALS, SPREAD_TOTAL, WEIGHT_TOTAL, Loss, Tally,
+)
+from ogive._kernels.scalar cimport exp_from_row_maxima, exp_negative, log1p_unit, softmax_rows
+from ogive._runtime.vectors cimport ceil_divide, clear, copy
+from ogive._runtime.workspace cimport index
+
+cdef enum:
+    LANES = 32
+
+# Past this score the curvature has underflowed, so no change of it misleads a Newton step.
+cdef double FLAT_SCORE = 700.0
+# A badly wrong row keeps this much curvature, so that no Newton step is infinite.
+cdef double CURVATURE_FLOOR = 1e-8
+
+
+cdef inline double lane_sum(double* lanes) noexcept nogil:
+    cdef index i
+    for i in range(8):
+        lanes[i] = (lanes[i] + lanes[i + 8]) + (lanes[i + 16] + lanes[i + 24])
+    return ((lanes[0] + lanes[4]) + (lanes[2] + lanes[6])) + (
+        (lanes[1] + lanes[5]) + (lanes[3] + lanes[7])
+    )
+
+
+cdef inline double lane_maximum(double* lanes) noexcept nogil:
+    cdef index i
+    for i in range(8):
+        lanes[i] = max(max(lanes[i], lanes[i + 8]), max(lanes[i + 16], lanes[i + 24]))
+    for i in range(1, 8):
+        lanes[0] = max(lanes[0], lanes[i])
+    return lanes[0]
+
+
+cdef inline bint valid_weight(double weight) noexcept nogil:
+    return (weight >= 0.0) & (weight < INFINITY)
+
+
+cdef inline double score_change(double old, double new, double weight) noexcept nogil:
+    return fabs(new - old) if (fabs(old) < FLAT_SCORE) & (weight > 0.0) else 0.0
+
+
+cdef inline void cross_entropy(
+    const double[::1] y, index first, index count, double* values, double* losses
+) noexcept nogil:
+    """Scores become sigmoid(z) − y. Neither that nor the loss cancels when a row fits well."""
+    cdef index i
+    cdef double z, tail, small
+    for i in range(count):
+        z = values[i]
+        tail = exp_negative(-fabs(z))
+        small = tail / (1.0 + tail)
+        losses[i] = log1p_unit(tail) + z * ((1.0 if z > 0.0 else 0.0) - y[first + i])
+        values[i] = ((1.0 if z > 0.0 else 0.0) - y[first + i]) + (-small if z > 0.0 else small)
+
+
+cdef inline void half_squared_error(
+    const double[::1] y, double baseline, index first, index count, double* values, double* losses
+) noexcept nogil:
+    cdef index i
+    for i in range(count):
+        values[i] -= y[first + i] - baseline
+        losses[i] = 0.5 * values[i] * values[i]
+
+
+cdef double ONES[LANES]
+for lane in range(LANES):
+    ONES[lane] = 1.0
+
+
+cdef class ScalarLoss(Loss):
+    """What the losses with one score to a row share."""
+
+    cdef double lowest, highest  # the valid range of y
+
+    cdef inline const double* weights_from(self, index first) noexcept nogil:
+        return &self.weights[first] if self.weighted else <const double*> ONES
+
+    cdef void add_totals(self, index start, index stop, double* totals) noexcept nogil:
+        cdef double[OUTPUT_TOTALS + 1][LANES] lanes
+        cdef const double* weights
+        cdef index strip, first, i
+        cdef double y, lowest = self.lowest, highest = self.highest, baseline = self.baseline
+        clear(&lanes[0][0], (OUTPUT_TOTALS + 1) * LANES)
+        for strip in range(ceil_divide(stop - start, LANES)):
+            first = start + strip * LANES
+            weights = self.weights_from(first)
+            for i in range(min(<index> LANES, stop - first)):
+                y = self.y[first + i]
+                lanes[INVALID_ROWS][i] += (
+                    0.0 if valid_weight(weights[i]) & (y >= lowest) & (y <= highest) else 1.0
+                )
+                y -= baseline
+                lanes[WEIGHT_TOTAL][i] += weights[i]
+                lanes[SPREAD_TOTAL][i] += weights[i] * (y * y if self.quadratic else 1.0 - y)
+                lanes[OUTPUT_TOTALS][i] += weights[i] * y
+        for i in range(OUTPUT_TOTALS + 1):
+            totals[i] += lane_sum(lanes[i])
+
+    cdef void evaluate(
+        self, index start, index stop, const double* intercepts, double* values,
+        double* sums, Tally* tally, bint revisited,
+    ) noexcept nogil:
+        cdef double[LANES] losses, loss_lanes, residual_lanes, reach_lanes
+        cdef const double* weights
+        cdef double* z
+        cdef double intercept = intercepts[0]
+        cdef index strip, first, count, i
+        for i in range(LANES):
+            loss_lanes[i] = residual_lanes[i] = reach_lanes[i] = 0.0
+        for strip in range(ceil_divide(stop - start, LANES)):
+            first, z = start + strip * LANES, values + strip * LANES
+            count, weights = min(<index> LANES, stop - first), self.weights_from(first)
+            for i in range(count):
+                z[i] += intercept
+            for i in range(count if self.has_offset else 0):
+                z[i] += self.offset[first + i]
+            if self.quadratic:
+                half_squared_error(self.y, self.baseline, first, count, z, losses)
+            else:
+                for i in range(count if revisited else 0):
+                    reach_lanes[i] = max(
+                        reach_lanes[i], score_change(self.scores[first + i], z[i], weights[i])
+                    )
+                for i in range(count if self.scores != NULL else 0):
+                    self.scores[first + i] = z[i]
+                cross_entropy(self.y, first, count, z, losses)
+            for i in range(count):
+                z[i] *= weights[i]
+                residual_lanes[i] += z[i]
+                loss_lanes[i] += weights[i] * losses[i]
+        sums[0] += lane_sum(residual_lanes)
+        tally.total += lane_sum(loss_lanes)
+        tally.reach = max(tally.reach, lane_maximum(reach_lanes))
+
+    cdef void bend(
+        self, index start, index stop, const double* intercepts, double* values, double* sums
+    ) noexcept nogil:
+        cdef double[LANES] lanes
+        cdef double intercept = intercepts[0]
+        cdef index strip, first, i
+        clear(lanes, LANES)
+        for strip in range(ceil_divide(stop - start, LANES)):
+            first = strip * LANES
+            for i in range(min(<index> LANES, stop - start - first)):
+                values[first + i] = (
+                    (values[first + i] + intercept) * self.curvature[start + first + i]
+                )
+                lanes[i] += values[first + i]
+        sums[0] += lane_sum(lanes)
+
+
+cdef class LogisticLoss(ScalarLoss):
+    """log(1 + exp(z)) − y·z, for a proportion y."""
+
+    def __cinit__(self):
+        self.lowest, self.highest, self.row_work = 0.0, 1.0, 1.5
+
+    cdef double null_model(self, const double* totals, double* intercepts) noexcept nogil:
+        cdef double ones = totals[OUTPUT_TOTALS] / totals[WEIGHT_TOTAL]
+        cdef double zeros = totals[SPREAD_TOTAL] / totals[WEIGHT_TOTAL]
+        intercepts[0] = log(ones / zeros)
+        return ones * log1p(zeros / ones) + zeros * log1p(ones / zeros)
+
+    cdef void store_curvature(self, index start, index stop) noexcept nogil:
+        cdef index i
+        cdef double tail, small, miss
+        cdef double* curvature = self.curvature
+        cdef const double* scores = self.scores
+        for i in range(start, stop):
+            tail = exp_negative(-fabs(scores[i]))
+            small = tail / (1.0 + tail)
+            miss = (1.0 if scores[i] > 0.0 else 0.0) - self.y[i]
+            curvature[i] = max(small * (1.0 - small), CURVATURE_FLOOR * fabs(miss))
+        for i in range(start, stop if self.weighted else start):
+            curvature[i] *= self.weights[i]
+
+
+cdef class SquaredLoss(ScalarLoss):
+    """(z − y)² / 2"""
+
+    def __cinit__(self):
+        self.lowest, self.highest, self.row_work = -1e150, 1e150, 0.5
+        self.quadratic = True
+
+    cdef int prepare(self) except -1 nogil:
+        return 0  # the curvature does not depend on the scores, so none are kept
+
+    cdef double null_model(self, const double* totals, double* intercepts) noexcept nogil:
+        intercepts[0] = totals[OUTPUT_TOTALS] / totals[WEIGHT_TOTAL]
+        return 0.5 * max(totals[SPREAD_TOTAL] / totals[WEIGHT_TOTAL] - intercepts[0] ** 2, 0.0)
+
+    cdef void store_curvature(self, index start, index stop) noexcept nogil:
+        cdef index i
+        for i in range(start, stop):
+            self.curvature[i] = self.weights[i] if self.weighted else 1.0
+
+
+cdef inline double row_sum(const double* row, index width) noexcept nogil:
+    cdef double total = 0.0
+    cdef index k
+    for k in range(width):
+        total += row[k]
+    return total
+
+
+cdef class MultinomialLoss(Loss):
+    """log(Σ exp(z)) − z[y], for a class code y. `curvature` holds a = weight·probability."""
+
+    def __init__(self, y, weights, offset, index n_outputs):
+        super().__init__(y, weights, offset, n_outputs)
+        self.row_work = 10.0 + 2.5 * n_outputs
+
+    cdef inline double weight(self, index row) noexcept nogil:
+        return self.weights[row] if self.weighted else 1.0
+
+    cdef void add_totals(self, index start, index stop, double* totals) noexcept nogil:
+        cdef index i
+        cdef double y
+        for i in range(start, stop):
+            y = self.y[i]
+            if valid_weight(self.weight(i)) and 0 <= y < self.n_outputs and y == <index> y:
+                totals[WEIGHT_TOTAL] += self.weight(i)
+                totals[OUTPUT_TOTALS + <index> y] += self.weight(i)
+            else:
+                totals[INVALID_ROWS] += 1.0
+
+    cdef double null_model(self, const double* totals, double* intercepts) noexcept nogil:
+        cdef double share, entropy = 0.0
+        cdef index k
+        for k in range(self.n_outputs):
+            share = totals[OUTPUT_TOTALS + k] / totals[WEIGHT_TOTAL]
+            intercepts[k] = log(share)
+            entropy -= share * intercepts[k]
+        return entropy
+
+    cdef void settle_scores(
+        self, index row, const double* intercepts, double* z, Tally* tally, bint revisited
+    ) noexcept nogil:
+        cdef index k, width = self.n_outputs, label = <index> self.y[row]
+        cdef double* kept = self.scores + row * width
+        for k in range(width):
+            z[k] += intercepts[k]
+        for k in range(width if self.has_offset else 0):
+            z[k] += self.offset[row * width + k]
+        # Only differences of scores matter, so keep them relative to the row's own class.
+        cdef double own = z[label], reach = tally.reach, weight = self.weight(row)
+        for k in range(width if revisited else 0):
+            reach = max(reach, score_change(kept[k], z[k] - own, weight))
+        for k in range(width):
+            kept[k] = z[k] - own
+        tally.reach = reach
+
+    cdef void evaluate(
+        self, index start, index stop, const double* intercepts, double* values,
+        double* sums, Tally* tally, bint revisited,
+    ) noexcept nogil:
+        cdef index i, k, label, width = self.n_outputs
+        cdef double own, others, top, scale
+        cdef double* row
+        for i in range(start, stop):
+            self.settle_scores(i, intercepts, values + (i - start) * width, tally, revisited)
+        exp_from_row_maxima(values, stop - start, width)
+        for i in range(start, stop):
+            row, label = values + (i - start) * width, <index> self.y[i]
+            own, row[label], top = row[label], 0.0, self.scores[i * width + label]
+            others = row_sum(row, width)
+            for k in range(width if own < 1.0 else 0):
+                top = max(top, self.scores[i * width + k])
+            tally.total += self.weight(i) * (top + log1p(others + (own - 1.0)))
+            row[label], scale = -others, self.weight(i) / (others + own)
+            for k in range(width):
+                row[k] *= scale
+                sums[k] += row[k]
+
+    cdef void store_curvature(self, index start, index stop) noexcept nogil:
+        cdef index i, k, label, width = self.n_outputs
+        cdef double* row = self.curvature + start * width
+        copy(row, self.scores + start * width, (stop - start) * width)
+        softmax_rows(row, stop - start, width)
+        for i in range(start, stop):
+            row, label = self.curvature + i * width, <index> self.y[i]
+            row[label] = max(row[label], CURVATURE_FLOOR)
+            for k in range(width):
+                row[k] *= self.weight(i)
+
+    cdef void diagonal(self, index start, index stop, double* out) noexcept nogil:
+        """a·(1 − a/Σa), with 1 − a/Σa as the sum of the others, which does not cancel."""
+        cdef index i, k, width = self.n_outputs
+        cdef double before, after, scale
+        cdef const double* a
+        for i in range(start, stop):
+            a, before, after = self.curvature + i * width, 0.0, 0.0
+            for k in range(width):
+                out[k] = before
+                before += a[k]
+            scale = 1.0 / before if before > 0.0 else 0.0
+            for k in reversed(range(width)):
+                out[k] = a[k] * scale * (out[k] + after)
+                after += a[k]
+            out += width
+
+    cdef void coupling(self, index row, double* out) noexcept nogil:
+        cdef const double* a = self.curvature + row * self.n_outputs
+        cdef double scale = 1.0 / sqrt(row_sum(a, self.n_outputs))
+        cdef index k
+        for k in range(self.n_outputs):
+            out[k] = a[k] * scale
+
+    cdef void bend(
+        self, index start, index stop, const double* intercepts, double* values, double* sums
+    ) noexcept nogil:
+        cdef index i, k, label, width = self.n_outputs
+        cdef double own, total, mean
+        cdef const double* a
+        for i in range(start, stop):
+            a, label = self.curvature + i * width, <index> self.y[i]
+            own, total, mean = values[label] + intercepts[label], 0.0, 0.0
+            for k in range(width):
+                values[k] = values[k] + intercepts[k] - own
+                total += a[k]
+                mean += a[k] * values[k]
+            mean = mean / total if total > 0.0 else 0.0
+            for k in range(width):
+                values[k] = a[k] * (values[k] - mean)
+                sums[k] += values[k]
+            values += width

@@ -1,0 +1,196 @@
+"""Products with a CSR or CSC matrix, read in place.
+
+As for dense arrays, the matrix is a list of lines, and a product is their dot products with
+vectors or their weighted sum. A shift applies to stored entries only, so just a column that
+has an entry in every row with weight may get one. No other column's mean dwarfs its spread.
+"""
+
+from cython cimport floating
+from libc.math cimport INFINITY, fabs
+from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memset
+
+from ogive._kernels.loss cimport Loss
+from ogive._kernels.matrix cimport Block, Matrix, Tile
+from ogive._kernels.sparse_lines cimport (
+    Request, add_dots, add_lines, add_row_pairs, count_entries, filter_rows, gather_columns,
+    gather_rows, position,
+)
+from ogive._runtime.vectors cimport clear
+from ogive._runtime.workspace cimport index
+
+import numpy as np
+
+cdef double SHIFT_RATIO = 16.0  # mean over spread, from which a shift is worth its slower loop
+
+cdef enum Operation:
+    DOTS
+    LINES
+    GATHER
+    PAIRS
+    COUNT
+    FILTER
+
+
+cdef void perform(
+    const floating[::1] values, const position[::1] places, const int64_t[::1] starts,
+    Operation operation, Request* request,
+) noexcept nogil:
+    if operation == DOTS:
+        add_dots(values, places, starts, request)
+    elif operation == LINES:
+        add_lines(values, places, starts, request)
+    elif operation == GATHER and request.by_columns:
+        gather_columns(values, places, starts, request)
+    elif operation == GATHER:
+        gather_rows(values, places, starts, request)
+    elif operation == PAIRS:
+        add_row_pairs(values, places, starts, request)
+    elif operation == COUNT:
+        count_entries(places, starts, request)
+    else:
+        filter_rows(values, places, starts, request)
+
+
+cdef class SparseMatrix(Matrix):
+    """Arrays that have passed the structure check: no duplicates, and CSC indices sorted."""
+
+    cdef const double[::1] doubles
+    cdef const float[::1] singles
+    cdef const int32_t[::1] narrow
+    cdef const int64_t[::1] wide
+    cdef const int64_t[::1] starts
+    cdef bint single, is_wide
+    cdef readonly tuple arrays
+    cdef double pairs
+    cdef double* counts
+
+    def __init__(self, data, indices, indptr, shape, bint by_columns):
+        self.arrays = (data, indices, indptr)
+        self.single, self.is_wide = data.itemsize == 4, indices.itemsize == 8
+        if self.single:
+            self.singles = data
+        else:
+            self.doubles = data
+        if self.is_wide:
+            self.wide = indices
+        else:
+            self.narrow = indices
+        self.starts = indptr.astype(np.int64, copy=False)
+        self.sparse, self.by_columns, self.entry_work = True, by_columns, 0.5
+        self.set_shape(shape[0], shape[1], self.starts[self.starts.shape[0] - 1])
+
+    cdef void run(self, Operation operation, Request* request) noexcept nogil:
+        request.by_columns = self.by_columns
+        request.n_rows, request.n_columns = self.n_rows, self.n_columns
+        request.shift = self.shift if self.shifted else NULL
+        if self.single and self.is_wide:
+            perform[float, int64_t](self.singles, self.wide, self.starts, operation, request)
+        elif self.single:
+            perform[float, int32_t](self.singles, self.narrow, self.starts, operation, request)
+        elif self.is_wide:
+            perform[double, int64_t](self.doubles, self.wide, self.starts, operation, request)
+        else:
+            perform[double, int32_t](self.doubles, self.narrow, self.starts, operation, request)
+
+    cdef inline void product(
+        self, Block* block, const double* vectors, double* out, bint transposed, bint square
+    ) noexcept nogil:
+        cdef Request request
+        request.start, request.stop, request.width = block.start, block.stop, block.width
+        request.vectors, request.out, request.square = vectors, out, square
+        self.run(DOTS if transposed == self.by_columns else LINES, &request)
+
+    cdef void multiply(
+        self, Block* block, const double* W, double* out, bint square
+    ) noexcept nogil:
+        clear(out, (block.stop - block.start) * block.width)
+        self.product(block, W, out, False, square)
+
+    cdef void accumulate(
+        self, Block* block, const double* R, double* out, bint square
+    ) noexcept nogil:
+        self.product(block, R, out, True, square)
+
+    cdef index block_rows(self, index width) noexcept nogil:
+        if not self.by_columns:
+            return 64
+        # Each block searches every column for its rows, so it must find many entries in each.
+        cdef index n_blocks = 1
+        while n_blocks * 128 * self.n_columns <= self.n_entries:
+            n_blocks *= 2
+        return max((self.n_rows + n_blocks - 1) // max(n_blocks, 2), 1024)
+
+    cdef int restrict_shift(self, Loss loss, const double* spread) except -1 nogil:
+        cdef Request request
+        cdef index i, j
+        cdef double rows_seen = 0.0
+        for j in range(self.n_columns):
+            if not fabs(self.shift[j]) > SHIFT_RATIO * spread[j]:
+                self.shift[j] = 0.0
+        self.reserve(&self.counts, self.n_columns)
+        clear(self.counts, self.n_columns)
+        request.vectors = &loss.weights[0] if loss.weighted else NULL
+        request.out, request.stop = self.counts, 0
+        while self.shifted and request.stop < self.n_rows:  # most columns fail in the first rows
+            request.start, request.stop = request.stop, min(8 * request.stop + 64, self.n_rows)
+            self.run(COUNT, &request)
+            for i in range(request.start, request.stop):
+                rows_seen += not loss.weighted or loss.weights[i] > 0.0
+            self.shifted = False
+            for j in range(self.n_columns):
+                self.shift[j] = self.shift[j] if self.counts[j] == rows_seen else 0.0
+                self.shifted |= self.shift[j] != 0.0
+        return 0
+
+    cdef void gather(self, Tile* tile, void* out) noexcept nogil:
+        cdef Request request
+        memset(out, 0, tile.n_rows * tile.n_columns * (4 if tile.single else 8))
+        request.tile, request.out = tile, <double*> out
+        self.run(GATHER, &request)
+
+    cdef double pairs_per_row(self) noexcept nogil:
+        cdef index i
+        if self.by_columns:
+            return INFINITY
+        if self.pairs == 0.0:
+            for i in range(self.n_rows):
+                self.pairs += 0.5 * (self.starts[i + 1] - self.starts[i] + 1.5) ** 2
+        return self.pairs / self.n_rows
+
+    cdef void add_pairs(self, Tile* tile, double* out, double* scratch) noexcept nogil:
+        cdef Request request
+        request.tile, request.out, request.scratch = tile, out, scratch
+        self.run(PAIRS, &request)
+
+    cdef bint worth_copying(self, index n_columns) noexcept nogil:
+        return 3 * n_columns <= 2 * self.n_columns
+
+    cdef Matrix take_columns(self, const index* columns, index count):
+        cdef index a
+        chosen = np.array([columns[a] for a in range(count)], np.intp)
+        if self.by_columns:
+            part = self.to_scipy()[:, chosen].tocsr()
+            return SparseMatrix(part.data, part.indices, part.indptr, part.shape, False)
+        renumbering = np.full(self.n_columns, -1, np.int32)
+        renumbering[chosen] = np.arange(count)
+        # Room for every entry: pages that are never written cost nothing.
+        cdef double[::1] data = np.empty(self.n_entries + 1)
+        cdef int32_t[::1] indices = np.empty(self.n_entries + 1, np.int32)
+        cdef int64_t[::1] indptr = np.empty(self.n_rows + 1, np.int64)
+        cdef const int32_t[::1] new_places = renumbering
+        cdef Request request
+        request.renumbering, request.out = &new_places[0], &data[0]
+        request.out_places, request.out_starts = &indices[0], &indptr[0]
+        with nogil:
+            self.run(FILTER, &request)
+        size = indptr[self.n_rows]
+        return SparseMatrix(
+            data.base[:size], indices.base[:size], indptr.base, (self.n_rows, count), False
+        )
+
+    def to_scipy(self):
+        from scipy.sparse import csc_array, csr_array
+
+        layout = csc_array if self.by_columns else csr_array
+        return layout(self.arrays, shape=(self.n_rows, self.n_columns))

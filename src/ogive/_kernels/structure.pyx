@@ -1,0 +1,66 @@
+"""The check that makes a compressed matrix safe for unchecked loops."""
+
+from libc.stdint cimport int32_t, int64_t
+
+import numpy as np
+
+ctypedef fused position:
+    int32_t
+    int64_t
+
+cpdef enum Structure:
+    SORTED
+    UNSORTED
+    DUPLICATES
+    BAD_POINTERS
+    BAD_INDICES
+
+
+cdef Structure check_order(
+    const position[::1] places, const int64_t[::1] starts, Py_ssize_t line_length
+) noexcept nogil:
+    cdef Py_ssize_t i, k, n_lines = starts.shape[0] - 1, descents = 0
+    cdef bint outside = False
+    if starts[0] != 0 or starts[n_lines] > places.shape[0]:
+        return BAD_POINTERS
+    for i in range(n_lines):
+        if starts[i] > starts[i + 1]:
+            return BAD_POINTERS
+    for k in range(starts[n_lines]):
+        outside |= (places[k] < 0) | (places[k] > <position> (line_length - 1))
+    if outside:
+        return BAD_INDICES
+    for k in range(1, starts[n_lines]):
+        descents += places[k] <= places[k - 1]
+    for i in range(1, n_lines):  # a new line may start lower
+        if 0 < starts[i] < starts[i + 1]:
+            descents -= places[starts[i]] <= places[starts[i] - 1]
+    return UNSORTED if descents else SORTED
+
+
+cdef bint has_duplicates(
+    const position[::1] places, const int64_t[::1] starts, int32_t[::1] last_line
+) noexcept nogil:
+    cdef Py_ssize_t i, k
+    cdef bint repeated = False
+    for i in range(starts.shape[0] - 1):
+        for k in range(starts[i], starts[i + 1]):
+            repeated |= last_line[places[k]] == i + 1
+            last_line[places[k]] = i + 1
+    return repeated
+
+
+def inspect(
+    const position[::1] indices, const int64_t[::1] indptr, Py_ssize_t line_length, bint thorough
+):
+    """Classify the structure. Duplicates count as UNSORTED unless `thorough`."""
+    cdef Structure found
+    cdef int32_t[::1] last_line
+    with nogil:
+        found = check_order(indices, indptr, line_length)
+    if found == UNSORTED and thorough:
+        last_line = np.zeros(line_length, np.int32)
+        with nogil:
+            if has_duplicates(indices, indptr, last_line):
+                found = DUPLICATES
+    return found

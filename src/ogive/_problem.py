@@ -1,0 +1,272 @@
+"""A checked problem: data, targets and constraints, ready to be solved at any strength."""
+
+import copy
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, NoReturn
+
+import numpy as np
+
+from ogive import _kernels
+from ogive._constraints import as_bounds, as_factors
+from ogive._data.memory import InMemory
+from ogive._descent import GradientDescent, run_descent
+from ogive._frames import column_names
+from ogive._grid import alpha_grid
+from ogive._matrices import as_matrix, raise_not_finite, wrap
+from ogive._results import History, Path, Solution, Status
+from ogive._solvers.solver import Solver
+from ogive._threads import new_team, single_threaded_blas, thread_count
+from ogive._validation import (
+    MAX_COORDINATES,
+    Floats,
+    as_count,
+    as_flag,
+    as_floats,
+    as_offset,
+    as_real,
+    as_vector,
+    as_weights,
+    check_target,
+)
+
+LOSSES = {"logistic": "LogisticLoss", "multinomial": "MultinomialLoss", "squared": "SquaredLoss"}
+_TINY_ENTRIES = 4096  # of X; with few columns too, BLAS starts no threads
+_TINY_COORDINATES = 16
+_ABSENT_CLASS_SCORE = -30.0  # below the mean intercept: a probability of about 1e-13
+_STATUSES = list(Status)
+_KEEP: Any = object()
+
+
+class Problem:
+    """Checks its input once. The parameters are those of `ogive.solve`."""
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        loss: str,
+        sample_weight: Any = None,
+        offset: Any = None,
+        penalty_factor: Any = None,
+        bounds: Any = None,
+        standardize: bool = False,
+        fit_intercept: bool = True,
+        n_classes: int | None = None,
+        feature_names: Any = None,
+        tol: float = 1e-7,
+        max_iter: int = 1000,
+        n_jobs: int | None = None,
+        random_state: int | None = None,
+    ) -> None:
+        if not isinstance(loss, str) or loss not in LOSSES:
+            raise ValueError(f"loss must be one of {list(LOSSES)}, not {loss!r}.")
+        self.loss, self.n_classes = loss, n_classes
+        self.standardize = as_flag(standardize, "standardize")
+        self.fit_intercept = as_flag(fit_intercept, "fit_intercept")
+        self.tol = as_real(tol, "tol")
+        self.max_iter = min(as_count(max_iter, "max_iter", 1), 2**62)
+        self.seed = 0 if random_state is None else as_count(random_state, "random_state", 0) % 2**64
+        if feature_names is None and type(X) is not np.ndarray:
+            feature_names = column_names(X)
+        self.feature_names = feature_names
+        self.X = as_matrix(X)
+        self.n_samples, self.n_features = self.X.shape
+        self.factors = as_factors(penalty_factor, self.n_features, feature_names)
+        self.lower, self.upper = as_bounds(bounds, self.n_features, feature_names)
+        self._set_rows(y, sample_weight, offset, n_jobs)
+
+    def _set_rows(self, y: Any, sample_weight: Any, offset: Any, n_jobs: int | None) -> None:
+        self.y = as_vector(y, "y", self.n_samples)
+        self.weights = as_weights(sample_weight, self.n_samples)
+        self.total_weight = self.n_samples if self.weights is None else float(self.weights.sum())
+        self.n_outputs, self.present = 1, None
+        if self.loss == "multinomial":
+            self._find_classes()
+        self.coef_shape = (self.n_features,) if self.loss != "multinomial" else (self.n_classes, self.n_features)
+        self.offset = None
+        if offset is not None:
+            self.offset = as_offset(offset, (self.n_samples, *self.coef_shape[:-1]))
+        self.is_tiny = (
+            self.X.size <= _TINY_ENTRIES and self.n_features * self.n_outputs <= _TINY_COORDINATES
+        )
+        self.n_jobs = n_jobs
+        self.n_threads = 1 if self.is_tiny and n_jobs is None else thread_count(n_jobs)
+        self.data = self.new_data()
+        self.ready: Solver | None = self.new_solver()
+
+    def _find_classes(self) -> None:
+        """A class with no weight has no finite intercept, so the fit goes on without it."""
+        check_target(self.y, self.loss, *filter(None, [self.n_classes]))
+        self.n_classes = self.n_classes or int(self.y.max()) + 1
+        present = np.bincount(self.y.astype(np.intp), self.weights, self.n_classes) > 0
+        self.n_outputs, self.present = int(present.sum()), None if present.all() else present
+        if self.n_outputs < 2:
+            self.refuse(Status.ONE_CLASS)
+        if (self.n_features + 1) * self.n_classes > MAX_COORDINATES:
+            raise ValueError(
+                f"{self.n_classes:,} classes and {self.n_features:,} features are past the limit "
+                f"of {MAX_COORDINATES:,} coefficients."
+            )
+
+    def new_data(self, loss: str | None = None) -> Any:
+        """The compiled view of X with these rows' targets. Another `loss` gets one output."""
+        y, weights, offset, n_outputs = self.y, self.weights, self.offset, self.n_outputs
+        if loss is not None:
+            offset, n_outputs = None, 1
+        elif self.present is not None:
+            y = np.maximum(np.cumsum(self.present) - 1.0, 0.0)[y.astype(np.intp)]
+            offset = None if offset is None else offset[:, self.present]
+        if weights is not None and not 1e-6 < self.total_weight / self.n_samples < 1e6:
+            weights = weights / weights.max()  # keeps float32 products in range
+        kind = getattr(_kernels.losses, LOSSES[loss or self.loss])
+        rows = kind(y, weights, None if offset is None else offset.ravel(), n_outputs)
+        return InMemory(wrap(self.X), rows, new_team(self.n_threads), self.fit_intercept, self.seed)
+
+    def new_solver(self) -> Solver:
+        """One at the null model."""
+        solver = Solver(
+            self.data, self.factors, self.lower, self.upper, self.standardize, self.tol, self.max_iter
+        )
+        self.check(solver.restart())
+        return solver
+
+    def take_solver(self) -> Solver:
+        solver, self.ready = self.ready, None
+        return self.new_solver() if solver is None else solver
+
+    def check(self, code: int) -> Status:
+        if code >= Status.NOT_FINITE:
+            self.refuse(_STATUSES[code])
+        return _STATUSES[code]
+
+    def refuse(self, status: Status) -> NoReturn:
+        if status == Status.NOT_FINITE:
+            raise_not_finite(self.X, self.feature_names)
+        check_target(self.y, self.loss)
+        where = "" if self.weights is None else " among the rows whose sample_weight is not zero"
+        raise ValueError(f"y has only one class{where}; a classifier needs at least 2 classes.")
+
+    def blas_limit(self) -> AbstractContextManager[None]:
+        return nullcontext() if self.is_tiny else single_threaded_blas()
+
+    def replace(
+        self, *, y: Any = _KEEP, sample_weight: Any = _KEEP, offset: Any = _KEEP, n_jobs: Any = _KEEP
+    ) -> "Problem":
+        """A problem on the same X, which is neither copied nor checked again."""
+        other = copy.copy(self)
+        given = (y, sample_weight, offset, n_jobs)
+        kept = (self.y, self.weights, self.offset, self.n_jobs)
+        other._set_rows(*(old if new is _KEEP else new for new, old in zip(given, kept, strict=True)))
+        return other
+
+    def start_arrays(self, start: tuple[Any, Any]) -> tuple[Floats, Floats]:
+        """A user's start point, with a row for each output."""
+        coef = as_floats(start[0], "coef_init")
+        intercept = as_floats(0.0 if start[1] is None else start[1], "intercept_init").ravel()
+        n_rows = self.n_classes or 1 if self.loss == "multinomial" else 1
+        if coef.shape not in (self.coef_shape, (n_rows, self.n_features)) or (
+            len(intercept) not in (1, n_rows)
+        ):
+            raise ValueError(
+                f"The start needs coefficients of shape {self.coef_shape} and {n_rows} "
+                f"intercept(s), not {coef.shape} and {len(intercept)}."
+            )
+        if not (np.isfinite(coef).all() and np.isfinite(intercept).all()):
+            raise ValueError("The start contains NaN or infinity.")
+        rows = slice(None) if self.present is None else self.present
+        return coef.reshape(n_rows, -1)[rows], np.resize(intercept, n_rows)[rows]
+
+    def read(self, model: Any) -> tuple[Floats, Any]:
+        """The coefficients and intercept that a compiled solver holds, in the user's shapes."""
+        coef, intercept = np.empty((self.n_outputs, self.n_features)), np.empty(self.n_outputs)
+        model.read_into(coef, intercept)
+        if self.loss != "multinomial":
+            return coef[0], intercept.item()
+        if self.present is None:
+            return coef, intercept
+        all_coef = np.zeros(self.coef_shape)
+        all_intercepts = np.full(len(self.present), _ABSENT_CLASS_SCORE)
+        all_coef[self.present], all_intercepts[self.present] = coef, intercept
+        return all_coef, all_intercepts
+
+    def solve(
+        self,
+        alpha: float,
+        l1_ratio: float,
+        *,
+        start: tuple[Any, Any] | None = None,
+        solver: Any = "auto",
+        keep_history: bool = False,
+        verbose: int = 0,
+    ) -> Solution:
+        """Never warns: see `warn_unless_converged`."""
+        l1, l2 = strengths(alpha, l1_ratio)
+        coefs: list[Floats] = []
+        objectives: list[float] = []
+
+        def watch(model: Any, iteration: int, objective: float) -> None:
+            if keep_history:
+                coefs.append(self.read(model)[0])
+            if verbose:
+                print(f"iteration {iteration:4d}   objective {objective:.12g}", flush=True)
+
+        watcher = watch if keep_history or verbose else None
+        with self.blas_limit():
+            if isinstance(solver, GradientDescent):
+                solution = run_descent(solver, self, l1, l2, start, objectives, watcher)
+            elif isinstance(solver, str) and solver == "auto":
+                newton = self.take_solver()
+                if start is not None:
+                    newton.start_from(*self.start_arrays(start))
+                status = self.check(newton.run(l1, l2, objectives, watcher))
+                solution = Solution(
+                    *self.read(newton), newton.objective, newton.gap, newton.n_iter, not status, status
+                )
+            else:
+                raise ValueError(f"solver must be 'auto' or a GradientDescent, not {solver!r}.")
+        solution.history = History(np.array(objectives), np.array(coefs) if keep_history else None)
+        return solution
+
+    def alpha_grid(self, count: int, l1_ratio: float, eps: float | None = None) -> Floats:
+        with self.blas_limit():
+            return alpha_grid(self, count, as_real(l1_ratio, "l1_ratio", 1.0), eps)
+
+    def path(
+        self,
+        alphas: Any,
+        l1_ratio: float,
+        *,
+        start: tuple[Any, Any] | None = None,
+        on_point: Callable[[], object] | None = None,
+    ) -> Path:
+        """Solves from the strongest down, and reports in the order given. Never warns."""
+        alphas = np.array(as_floats(alphas, "alphas"))
+        if alphas.ndim != 1 or not len(alphas):
+            raise ValueError(f"alphas must be a count or a list, but has shape {alphas.shape}.")
+        pairs = [strengths(alpha, l1_ratio) for alpha in alphas.tolist()]
+        coefs = np.empty((len(alphas), *self.coef_shape))
+        intercepts, reports = np.empty(coefs.shape[:-1]), np.empty((4, len(alphas)))
+        with self.blas_limit():
+            newton = self.take_solver()
+            newton.expect_path()
+            if start is not None:
+                newton.start_from(*self.start_arrays(start))
+            for place in np.argsort(-alphas, kind="stable").tolist():
+                status = self.check(newton.run(*pairs[place]))
+                coefs[place], intercepts[place] = self.read(newton)
+                reports[:, place] = newton.objective, newton.gap, newton.n_iter, status
+                if on_point is not None:
+                    on_point()
+        n_iter, statuses = reports[2:].astype(np.int64)
+        return Path(
+            alphas, coefs, intercepts, reports[0], reports[1], statuses == Status.CONVERGED, n_iter,
+            statuses, self.loss, float(l1_ratio), self.feature_names, self.offset is not None,
+        )
+
+
+def strengths(alpha: float, l1_ratio: float) -> tuple[float, float]:
+    """(l1, l2)"""
+    alpha, l1_ratio = as_real(alpha, "alpha"), as_real(l1_ratio, "l1_ratio", 1.0)
+    return alpha * l1_ratio, alpha * (1.0 - l1_ratio)

@@ -1,0 +1,107 @@
+"""What the solve functions return."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ogive._frames import check_column_order
+from ogive._scoring import Scorer
+
+Floats = NDArray[np.float64]
+
+
+class Status(IntEnum):
+    """How a fit ended. From `NOT_FINITE` on there is no result."""
+
+    CONVERGED = 0
+    MAX_ITER = 1
+    STALLED = 2
+    SEPARATED = 3
+    NOT_FINITE = 4
+    BAD_TARGET = 5
+    NO_WEIGHT = 6
+    ONE_CLASS = 7
+
+
+@dataclass
+class History:
+    """The objective, and the coefficients if they were kept: at the start and after each step."""
+
+    objective: Floats
+    coef: Floats | None = None
+
+
+@dataclass
+class Solution:
+    """One fit. From `solve_many`, each field has a leading axis over the fits.
+
+    Attributes
+    ----------
+    coef : array of shape (n_features,) or (n_classes, n_features)
+    intercept : float, or array of shape (n_classes,)
+    objective : float
+        The penalised mean loss at these coefficients.
+    gap : float
+        How far `objective` may be above the optimum.
+    n_iter : int
+    converged : bool
+    status : Status
+    history : History or None
+    """
+
+    coef: Floats
+    intercept: Any
+    objective: Any
+    gap: Any
+    n_iter: Any
+    converged: Any
+    status: Any
+    history: History | None = None
+
+
+@dataclass
+class Path:
+    """Fits at several strengths. The arrays have a leading axis over `alphas`.
+
+    Attributes
+    ----------
+    alphas, objectives, gaps, converged, n_iter, statuses : arrays of shape (n_alphas,)
+    coefs : array of shape (n_alphas, n_features) or (n_alphas, n_classes, n_features)
+    intercepts : array of shape (n_alphas,) or (n_alphas, n_classes)
+    """
+
+    alphas: Floats
+    coefs: Floats
+    intercepts: Floats
+    objectives: Floats
+    gaps: Floats
+    converged: NDArray[np.bool_]
+    n_iter: NDArray[np.int64]
+    statuses: NDArray[np.int64]
+    loss: str
+    l1_ratio: float
+    feature_names: NDArray[np.object_] | None = None
+    needs_offset: bool = False
+
+    def predict(self, X: Any, offset: ArrayLike | None = None) -> Floats:
+        """The fitted means at every strength: values, or probabilities for a classifier.
+
+        The shape is (n_alphas, n_samples), with a last axis over the classes if multinomial.
+        """
+        from ogive._functions import sigmoid, softmax
+        from ogive._validation import as_offset
+
+        if self.needs_offset and offset is None:
+            raise ValueError("This path was fitted with an offset, so predict needs one too.")
+        check_column_order(self.feature_names, X)
+        scorer = Scorer(self.coefs.reshape(self.intercepts.size, -1), self.intercepts.ravel())
+        scores = scorer.scores(X).reshape(-1, *self.intercepts.shape)
+        scores = np.ascontiguousarray(np.moveaxis(scores, 0, 1))
+        if offset is not None:
+            scores += as_offset(offset, scores.shape[1:])
+        if self.loss == "squared":
+            return scores
+        return np.asarray((sigmoid if self.loss == "logistic" else softmax)(scores, out=scores))

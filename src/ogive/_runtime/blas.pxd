@@ -1,0 +1,17 @@
+from ogive._runtime.workspace cimport index
+
+# Matrices are row-major. A factor U is upper triangular, with UᵀU = A and rows `stride` apart.
+cdef double dot(const double* x, const double* y, index count) noexcept nogil
+cdef void add_scaled(double* y, double scale, const double* x, index count) noexcept nogil
+cdef void add_outer(double* A, double scale, const double* x, index size) noexcept nogil
+cdef void multiply(
+    const double* A, const double* B, double* out, index rows, index inner, index columns
+) noexcept nogil
+cdef void add_transposed_product(
+    const double* A, const double* B, double* out, index rows, index inner, index columns
+) noexcept nogil
+cdef void add_gram(const void* A, void* out, index rows, index columns, bint single) noexcept nogil
+cdef bint factorise(double* A, index size, index stride) noexcept nogil
+cdef void solve_lower(const double* U, index size, index stride, double* x) noexcept nogil
+cdef void solve_upper(const double* U, index size, index stride, double* x) noexcept nogil
+cdef void solve_columns(const double* U, index size, double* B, index columns) noexcept nogil

@@ -1,0 +1,118 @@
+"""SciPy's BLAS and LAPACK, bound on first use so that the kernels import without SciPy.
+
+Sizes are 32-bit here: callers pass tiles and Gram matrices, never all of X.
+"""
+
+from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer
+
+ctypedef const char* flag
+ctypedef const void* real  # points to a float or a double
+
+cdef double (*ddot)(int*, real, int*, real, int*) noexcept nogil
+cdef void (*daxpy)(int*, real, real, int*, real, int*) noexcept nogil
+cdef void (*dger)(int*, int*, real, real, int*, real, int*, real, int*) noexcept nogil
+cdef void (*dtrsv)(flag, flag, flag, int*, real, int*, real, int*) noexcept nogil
+cdef void (*dgemm)(
+    flag, flag, int*, int*, int*, real, real, int*, real, int*, real, real, int*
+) noexcept nogil
+cdef void (*dsyrk)(flag, flag, int*, int*, real, real, int*, real, real, int*) noexcept nogil
+cdef void (*ssyrk)(flag, flag, int*, int*, real, real, int*, real, real, int*) noexcept nogil
+cdef void (*dtrsm)(flag, flag, flag, flag, int*, int*, real, real, int*, real, int*) noexcept nogil
+cdef void (*dpotrf)(flag, int*, real, int*, int*) noexcept nogil
+
+cdef int UNIT_STEP = 1
+cdef double ZERO = 0.0
+cdef double ONE = 1.0
+cdef float SINGLE_ONE = 1.0
+
+
+cdef int bind(void* function, module, str name) except -1:
+    capsule = module.__pyx_capi__[name]
+    (<void**> function)[0] = PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule))
+    return 0
+
+
+def load():
+    """Bind the routines. Every solver calls this before it runs."""
+    if dpotrf != NULL:
+        return
+    from scipy.linalg import cython_blas, cython_lapack
+
+    bind(&ddot, cython_blas, "ddot")
+    bind(&daxpy, cython_blas, "daxpy")
+    bind(&dger, cython_blas, "dger")
+    bind(&dtrsv, cython_blas, "dtrsv")
+    bind(&dgemm, cython_blas, "dgemm")
+    bind(&dsyrk, cython_blas, "dsyrk")
+    bind(&ssyrk, cython_blas, "ssyrk")
+    bind(&dtrsm, cython_blas, "dtrsm")
+    bind(&dpotrf, cython_lapack, "dpotrf")
+
+
+cdef double dot(const double* x, const double* y, index count) noexcept nogil:
+    """x @ y"""
+    cdef int n = count
+    return ddot(&n, x, &UNIT_STEP, y, &UNIT_STEP)
+
+
+cdef void add_scaled(double* y, double scale, const double* x, index count) noexcept nogil:
+    """y += scale * x"""
+    cdef int n = count
+    daxpy(&n, &scale, x, &UNIT_STEP, y, &UNIT_STEP)
+
+
+cdef void add_outer(double* A, double scale, const double* x, index size) noexcept nogil:
+    """A += scale * np.outer(x, x)"""
+    cdef int n = size
+    dger(&n, &n, &scale, x, &UNIT_STEP, x, &UNIT_STEP, A, &n)
+
+
+cdef void multiply(
+    const double* A, const double* B, double* out, index rows, index inner, index columns
+) noexcept nogil:
+    """out = A @ B, for A of shape (rows, inner)"""
+    cdef int m = columns, n = rows, k = inner
+    dgemm("N", "N", &m, &n, &k, &ONE, B, &m, A, &k, &ZERO, out, &m)
+
+
+cdef void add_transposed_product(
+    const double* A, const double* B, double* out, index rows, index inner, index columns
+) noexcept nogil:
+    """out += A.T @ B, for A of shape (rows, inner)"""
+    cdef int m = columns, n = inner, k = rows
+    dgemm("N", "T", &m, &n, &k, &ONE, B, &m, A, &n, &ONE, out, &m)
+
+
+cdef void add_gram(const void* A, void* out, index rows, index columns, bint single) noexcept nogil:
+    """out += np.triu(A.T @ A), in float32 if `single`"""
+    cdef int n = columns, k = rows
+    if single:
+        ssyrk("L", "N", &n, &k, &SINGLE_ONE, A, &n, &SINGLE_ONE, out, &n)
+    else:
+        dsyrk("L", "N", &n, &k, &ONE, A, &n, &ONE, out, &n)
+
+
+cdef bint factorise(double* A, index size, index stride) noexcept nogil:
+    """A = np.linalg.cholesky(A).T; false if A is not positive definite"""
+    cdef int n = size, lda = max(stride, 1), info
+    dpotrf("L", &n, A, &lda, &info)
+    return info == 0
+
+
+cdef void solve_lower(const double* U, index size, index stride, double* x) noexcept nogil:
+    """x = np.linalg.solve(U.T, x)"""
+    cdef int n = size, lda = max(stride, 1)
+    dtrsv("L", "N", "N", &n, U, &lda, x, &UNIT_STEP)
+
+
+cdef void solve_upper(const double* U, index size, index stride, double* x) noexcept nogil:
+    """x = np.linalg.solve(U, x)"""
+    cdef int n = size, lda = max(stride, 1)
+    dtrsv("L", "T", "N", &n, U, &lda, x, &UNIT_STEP)
+
+
+cdef void solve_columns(const double* U, index size, double* B, index columns) noexcept nogil:
+    """B = np.linalg.solve(U.T @ U, B)"""
+    cdef int n = size, m = columns
+    dtrsm("R", "L", "T", "N", &m, &n, &ONE, U, &n, B, &m)
+    dtrsm("R", "L", "N", "N", &m, &n, &ONE, U, &n, B, &m)

@@ -1,0 +1,31 @@
+from libc.string cimport memcpy, memset
+
+from ogive._runtime.workspace cimport index
+
+
+cdef inline void clear(double* values, index count) noexcept nogil:
+    memset(values, 0, count * sizeof(double))
+
+
+cdef inline void copy(double* target, const double* source, index count) noexcept nogil:
+    memcpy(target, source, count * sizeof(double))
+
+
+cdef inline void swap(double** first, double** second) noexcept nogil:
+    first[0], second[0] = second[0], first[0]
+
+
+cdef inline double clip(double value, double lowest, double highest) noexcept nogil:
+    return lowest if value < lowest else highest if value > highest else value
+
+
+cdef inline index ceil_divide(index numerator, index denominator) noexcept nogil:
+    return (numerator + denominator - 1) // denominator
+
+
+cdef inline double uniform(unsigned long long seed, unsigned long long counter) noexcept nogil:
+    """A number in [0, 1) that depends on its arguments alone, so on no thread's schedule."""
+    cdef unsigned long long bits = (counter + 1) * 0x9E3779B97F4A7C15ULL + seed
+    bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9ULL
+    bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EBULL
+    return <long long> (bits >> 11) * (1.0 / 9007199254740992.0)

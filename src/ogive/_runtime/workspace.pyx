@@ -1,0 +1,71 @@
+"""Buffers that grow without the GIL and are freed with their owner, however a fit ends."""
+
+from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc
+
+import numpy as np
+
+cdef enum:
+    CACHE_LINE = 64
+    # From here NumPy allocates: it asks for huge pages, which saves most page faults.
+    LARGE_BYTES = 1 << 22
+    OVERHEAD = 2 * CACHE_LINE
+
+# Stands just before each buffer.
+cdef struct Header:
+    index capacity
+    void* allocation  # NULL when NumPy owns it
+    Header* older
+
+
+cdef inline Header* header_in(void* allocation) noexcept nogil:
+    cdef size_t buffer = (<size_t> allocation + OVERHEAD) // CACHE_LINE * CACHE_LINE
+    return <Header*> buffer - 1
+
+
+cdef class Workspace:
+    """Base of every compiled class that needs memory. A buffer starts as a NULL attribute."""
+
+    def __dealloc__(self):
+        cdef Header* header
+        while self.newest != NULL:
+            header = <Header*> self.newest
+            self.newest = header.older
+            PyMem_RawFree(header.allocation)
+
+    cdef int reserve_bytes(self, void** buffer, index size) except -1 nogil:
+        """Make room for `size` bytes. A buffer that has to grow loses its contents."""
+        cdef Header* old = <Header*> buffer[0] - 1 if buffer[0] != NULL else NULL
+        cdef Header* header
+        cdef void* allocation = NULL
+        if old != NULL and old.capacity >= size:
+            return 0
+        if size >= LARGE_BYTES:
+            with gil:
+                if self.large_blocks is None:
+                    self.large_blocks = {}
+                buffer[0] = NULL
+                self.large_blocks.pop(<size_t> buffer, None)
+                block = self.large_blocks[<size_t> buffer] = np.empty(size + OVERHEAD, np.uint8)
+                header = header_in(<void*> <size_t> block.ctypes.data)
+        else:
+            if old != NULL:
+                size = min(max(size, 2 * old.capacity), LARGE_BYTES)  # bounds what is outgrown
+            allocation = PyMem_RawMalloc(size + OVERHEAD)
+            if allocation == NULL:
+                raise MemoryError
+            header = header_in(allocation)
+            header.older = <Header*> self.newest
+            self.newest = header
+        header.capacity = size
+        header.allocation = allocation
+        buffer[0] = header + 1
+        return 0
+
+    cdef int reserve(self, double** buffer, index count) except -1 nogil:
+        return self.reserve_bytes(<void**> buffer, count * sizeof(double))
+
+    cdef int reserve_indices(self, index** buffer, index count) except -1 nogil:
+        return self.reserve_bytes(<void**> buffer, count * sizeof(index))
+
+    cdef int reserve_ints(self, int** buffer, index count) except -1 nogil:
+        return self.reserve_bytes(<void**> buffer, count * sizeof(int))

@@ -1,0 +1,1 @@
+"""The Newton driver and its ways to take a step."""

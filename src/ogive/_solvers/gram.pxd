@@ -1,0 +1,31 @@
+from ogive._data.base cimport Data, GramPlan
+from ogive._runtime.workspace cimport index
+from ogive._solvers.quadratic cimport Quadratic
+from ogive._solvers.step cimport Point, Step
+
+
+cdef class GramStep(Step):
+    cdef Quadratic model
+    cdef GramPlan plan
+    cdef bint built, centred, needs_exact, needs_double, rooted, has_null
+    cdef index age
+    cdef double drift, spent, l2, build_work
+    cdef double decrease, last_decrease, contraction, rows_per_coordinate
+    cdef double* means
+    cdef double* step
+    cdef double* change
+    cdef object root, null_rows, null_scales
+
+    cdef bint worth_rebuilding(self, Point* point, double target) noexcept nogil
+    cdef GramPlan next_plan(self) noexcept nogil
+    cdef int build(self) except -1 nogil
+    cdef void centre(self) noexcept nogil
+    cdef void fix_gauge(self) noexcept nogil
+    cdef int solve(self, Point* point) except -1 nogil
+    cdef int solve_once(self, Point* point) except -1 nogil
+    cdef int resolve_spectrum(self) except -1
+    cdef int solve_by_root(self, Point* point) except -1
+
+
+cdef GramPlan plan_gram(Data data, double rows_per_coordinate, bint pooled) noexcept nogil
+cdef double total_gram_work(Data data, GramPlan plan) noexcept nogil

@@ -1,0 +1,307 @@
+"""Steps from a Hessian that is held as a matrix.
+
+Gradients are exact, so the matrix need not be. It is built from a sample of rows, in float32
+where that is safe, then kept and corrected by BFGS until a new one would pay for itself.
+"""
+
+from libc.math cimport INFINITY, isfinite, log, sqrt
+
+from ogive._runtime cimport blas
+from ogive._runtime.vectors cimport clip, copy
+from ogive._solvers.penalty cimport Penalty
+from ogive._solvers.step cimport centre_gradient, starts_gauge, uncentre_step
+
+import numpy as np
+
+from ogive._solvers import spectrum
+
+cdef enum:
+    SINGLE_FROM_SIZE = 48  # a smaller Gram matrix is no faster in float32
+
+cdef double FIRST_ROWS_PER_COORDINATE = 16.0  # more rows give better steps from a dearer matrix
+cdef double SINGLE_WEAKEST = 2e-5  # a smaller scaled eigenvalue drowns in float32 rounding
+cdef double DOUBLE_WEAKEST = 1e-12
+cdef double SMOOTH_DAMPING = 1e-15
+cdef double FACE_DAMPING = 1e-12  # a face can have more coordinates than the data has rows
+cdef double EMPTY_COLUMN = 1e-200  # stands in for the curvature of an all-zero column
+cdef double TRUSTED_DRIFT = 1.0  # of the scores, where nothing but the loss holds a coefficient
+
+
+cdef GramPlan plan_gram(Data data, double rows_per_coordinate, bint pooled) noexcept nogil:
+    """Sample if that saves enough, and never fewer rows than one pass would pay for."""
+    cdef double size = data.size / (<double> data.n_outputs if pooled else 1.0)
+    cdef double n_rows = <double> data.n_rows / data.stride
+    cdef GramPlan exact = GramPlan(0.0, size >= SINGLE_FROM_SIZE, pooled)
+    cdef GramPlan sampled = exact
+    cdef double work = data.gram_work(exact)
+    sampled.n_rows = max(rows_per_coordinate * size, n_rows * data.pass_work / work)
+    return sampled if data.gram_work(sampled) + data.pass_work < 0.7 * work else exact
+
+
+cdef double total_gram_work(Data data, GramPlan plan) noexcept nogil:
+    """Of building and factorising. The serial part counts twice."""
+    cdef double size = data.size / (<double> data.n_outputs if plan.pooled else 1.0)
+    return data.gram_work(plan) + 2.0 * size * size * (3.0 + size / 150.0)
+
+
+cdef object as_array(const double* values, index size):
+    return np.asarray(<double[:size]> <double*> values)
+
+
+cdef class GramStep(Step):
+    def __init__(self, Data data, Penalty penalty):
+        self.data, self.penalty, self.model = data, penalty, Quadratic(penalty, data.team)
+
+    cdef int begin(self) except -1 nogil:
+        self.built = self.needs_exact = self.needs_double = self.has_null = False
+        self.exhausted = False
+        self.rows_per_coordinate = FIRST_ROWS_PER_COORDINATE
+        self.last_decrease, self.contraction = INFINITY, 0.25
+        self.reserve(&self.means, 3 * self.data.size)
+        self.step, self.change = self.means + self.data.size, self.means + 2 * self.data.size
+        return 0
+
+    cdef void resume(self, bint same_rows) noexcept nogil:
+        cdef index i, size = self.data.size
+        cdef double added
+        cdef double* H = self.model.hessian
+        cdef double* scales = self.model.scales
+        self.last_decrease = INFINITY
+        if not (same_rows and self.data.quadratic):
+            self.exact, self.age = False, self.age + 1
+            self.drift = self.drift + self.data.reach if same_rows else INFINITY
+        if self.penalty.l2 == self.l2 and self.centred != self.penalty.smooth:
+            return
+        self.has_null = False
+        self.built &= not self.rooted and self.centred != self.penalty.smooth
+        for i in range(size if self.built else 0):
+            added = (self.penalty.l2 - self.l2) * self.penalty.l2_weights[i]
+            H[i * size + i] += added
+            scales[i] += added
+            self.built &= H[i * size + i] > 0.0
+        self.l2, self.model.cholesky.valid = self.penalty.l2, False
+
+    cdef double estimate(self, Point* point, double target) except -1 nogil:
+        """P − P* is at most twice the decrease that an exact Hessian predicts. An inexact one
+        is off by the factor by which the last step fell short."""
+        self.work = 0.0
+        if not self.built or self.rooted and not self.exact:
+            self.build()
+        self.solve(point)
+        if not self.exact and self.worth_rebuilding(point, target):
+            self.build()
+            self.solve(point)
+        if self.exhausted or not self.decrease < INFINITY:
+            return INFINITY
+        if self.exact:
+            return 2.0 * self.decrease
+        return 2.0 * self.decrease / (1.0 - sqrt(self.contraction))
+
+    cdef bint worth_rebuilding(self, Point* point, double target) noexcept nogil:
+        """Compare the passes still needed at the present rate with those after a rebuild."""
+        if self.age == 0 or self.exhausted:
+            return False
+        if self.last_decrease < INFINITY:
+            self.contraction = clip(self.decrease / self.last_decrease, 1e-4, 0.9)
+        if 2.0 * self.decrease <= target * (1.0 - sqrt(self.contraction)):
+            return self.penalty.has_free and self.drift > TRUSTED_DRIFT
+        cdef GramPlan plan = self.next_plan()
+        cdef double cost = total_gram_work(self.data, plan)
+        cdef double iteration = self.data.pass_work + 2.0 * self.model.work + self.data.size**2
+        cdef double sampling = self.data.size / plan.n_rows if plan.n_rows else 0.0
+        cdef double progress = 0.0 if self.data.quadratic else self.decrease / point.objective
+        cdef double rebuilt = clip(max(sampling, 0.5 * sqrt(progress)), 1e-4, 0.2)
+        cdef double distance = max(log(self.decrease / target), 1.0)
+        cdef double saved = distance / -log(self.contraction) - distance / -log(rebuilt)
+        self.spent += iteration
+        return saved * iteration > cost and self.spent > 0.3 * cost
+
+    cdef GramPlan next_plan(self) noexcept nogil:
+        cdef GramPlan plan = plan_gram(self.data, self.rows_per_coordinate, False)
+        if self.needs_exact:
+            plan.n_rows = 0.0
+        plan.single &= not self.needs_double
+        return plan
+
+    cdef int build(self) except -1 nogil:
+        cdef index i, size = self.data.size
+        self.plan = self.next_plan()
+        self.model.resize(size)
+        self.data.gram(self.plan, self.model.hessian)
+        self.centred, self.l2 = not self.penalty.smooth, self.penalty.l2
+        for i in range(size):
+            self.model.scales[i] = self.model.hessian[i * size + i] + self.penalty.l2_at(i)
+        if self.centred and self.data.intercept:
+            self.centre()
+        for i in range(size):
+            self.model.hessian[i * size + i] = (
+                max(self.model.hessian[i * size + i], 0.0) + self.penalty.l2_at(i)
+            )
+            if self.model.scales[i] == 0.0:
+                self.model.hessian[i * size + i] = self.model.scales[i] = EMPTY_COLUMN
+        self.fix_gauge()
+        if self.has_null:
+            with gil:
+                directions = self.null_rows / self.null_scales * as_array(self.model.scales, size)
+                directions /= np.sqrt(directions**2 @ (1 / as_array(self.model.scales, size)))[:, None]
+                as_array(self.model.hessian, size * size)[:] += (directions.T @ directions).ravel()
+        self.model.cholesky.damping = FACE_DAMPING if self.centred else SMOOTH_DAMPING
+        self.exact = self.plan.n_rows == 0.0 and not self.plan.single
+        self.built, self.rooted, self.age, self.drift, self.spent = True, False, 0, 0.0, 0.0
+        self.contraction = size / self.plan.n_rows if self.plan.n_rows else 0.01
+        self.work += total_gram_work(self.data, self.plan)
+        self.rows_per_coordinate *= 1.5
+        return 0
+
+    cdef void centre(self) noexcept nogil:
+        """Coordinate descent crawls unless the features are centred under this curvature."""
+        cdef index i, intercept, size = self.data.size, n_features = self.data.n_selected_features
+        cdef double* H = self.model.hessian
+        for i in range(n_features):
+            intercept = (n_features + self.data.group(i)) * size
+            self.means[i] = H[intercept + i] / max(H[intercept + intercept // size], EMPTY_COLUMN)
+            blas.add_scaled(H + i * size, -self.means[i], H + intercept, size)
+        for i in range(size):
+            centre_gradient(self.data, self.means, H + i * size, 1.0)
+
+    cdef void fix_gauge(self) noexcept nogil:
+        """Give curvature to the directions that change no probability."""
+        cdef index place, a, b, size = self.data.size, width = self.data.n_outputs
+        cdef double curvature
+        cdef double* H = self.model.hessian
+        for place in range(size if width > 1 else 0):
+            if starts_gauge(self.data, self.penalty, place):
+                curvature = INFINITY
+                for a in range(place, place + width):
+                    curvature = min(curvature, self.model.scales[a])
+                for a in range(place, place + width):
+                    for b in range(place, place + width):
+                        H[a * size + b] += curvature / width
+
+    cdef int solve(self, Point* point) except -1 nogil:
+        """Minimise the model, moving to a more exact matrix for as long as that fails."""
+        while not self.solve_once(point):
+            if self.plan.single or self.age > 0 and not self.exact:
+                self.needs_double |= self.age == 0
+                self.build()
+            elif not isfinite(blas.dot(self.model.scales, point.gradient, self.data.size)):
+                self.decrease = INFINITY
+                self.exhausted = True
+                break
+            elif self.centred:
+                self.model.cholesky.damping *= 100.0
+                self.exhausted = self.model.cholesky.damping > 1.0
+                if self.exhausted:
+                    break
+            elif self.data.stride > 1:
+                self.exhausted = True
+                break
+            elif not self.exact:
+                self.needs_exact = True
+                self.build()
+            else:
+                with gil:
+                    self.resolve_spectrum()
+        self.work += self.model.work
+        return 0
+
+    cdef int solve_once(self, Point* point) except -1 nogil:
+        if self.rooted:
+            with gil:
+                return self.solve_by_root(point)
+        copy(self.change, point.gradient, self.data.size)
+        if self.centred:
+            centre_gradient(self.data, self.means, self.change, 1.0)
+        if not self.model.minimise(point.coef, self.change) or not isfinite(self.model.decrease):
+            return False
+        self.decrease = max(self.model.decrease, 0.0)
+        if self.plan.single:
+            return self.model.cholesky.weakest > SINGLE_WEAKEST
+        return self.centred or self.model.cholesky.weakest > DOUBLE_WEAKEST
+
+    cdef int resolve_spectrum(self) except -1:
+        cdef index size = self.data.size, n_features = self.data.n_selected_features
+        gram = as_array(self.model.hessian, size * size).reshape(size, size)
+        scales = np.sqrt(np.diag(gram))
+        magnitudes = np.ones(size)
+        if self.data.intercept:
+            shifts = np.repeat(as_array(self.data.shift, self.data.n_features), self.data.n_outputs)
+            spreads = scales[:n_features] / scales[n_features:].max()
+            magnitudes[:n_features] += np.minimum(np.abs(shifts) / spreads, 1e12) * (spreads > 1e-90)
+        self.root, rows = spectrum.resolve(gram, self.multiply, magnitudes)
+        if len(rows):
+            if self.has_null:
+                known = self.null_rows / self.null_scales * scales
+                rows = np.linalg.qr(np.vstack([known, rows]).T)[0].T
+            self.null_rows, self.null_scales, self.has_null = rows, scales, True
+        self.rooted = self.needs_exact = self.needs_double = True
+        return 0
+
+    def multiply(self, vector):
+        """The exact Hessian times `vector`."""
+        cdef const double[::1] given = np.ascontiguousarray(vector)
+        cdef double[::1] product = np.empty(self.data.size)
+        with nogil:
+            self.data.hessian_product(&given[0], &product[0])
+            self.penalty.add_l2(&given[0], self.penalty.l2, &product[0])
+        return product.base
+
+    cdef int solve_by_root(self, Point* point) except -1:
+        cdef index size = self.data.size
+        whitened = as_array(point.gradient, size) @ self.root
+        as_array(self.model.x, size)[:] = as_array(point.coef, size) - self.root @ whitened
+        self.decrease = 0.5 * (whitened @ whitened)
+        return True
+
+    cdef int propose(self, Point* point, double target, double* candidate) except -1 nogil:
+        cdef index i
+        copy(candidate, self.model.x, self.data.size)
+        if self.centred and self.data.intercept:
+            for i in range(self.data.size):
+                self.step[i] = candidate[i] - point.coef[i]
+            uncentre_step(self.data, self.means, self.step, 1.0)
+            for i in range(self.data.n_selected_features, self.data.size):
+                candidate[i] = point.coef[i] + self.step[i]
+        return 0
+
+    cdef bint predict(self, Point* point, Point* candidate) noexcept nogil:
+        if not (self.exact and self.data.quadratic and self.model.cholesky.weakest > 1e-7):
+            return False
+        copy(candidate.gradient, self.model.slope, self.data.size)
+        if self.centred:
+            centre_gradient(self.data, self.means, candidate.gradient, -1.0)
+        candidate.objective = point.objective - self.decrease
+        return True
+
+    cdef int learn(self, Point* old, Point* new, double reach) except -1 nogil:
+        cdef index i
+        self.last_decrease = self.decrease
+        if self.exact and self.data.quadratic:
+            return 0
+        self.exact, self.age, self.drift = False, self.age + 1, self.drift + reach
+        for i in range(self.data.size):
+            self.step[i] = new.coef[i] - old.coef[i]
+            self.change[i] = new.gradient[i] - old.gradient[i]
+        if self.centred:
+            uncentre_step(self.data, self.means, self.step, -1.0)
+            centre_gradient(self.data, self.means, self.change, 1.0)
+        if not self.rooted and self.decrease > 1e-24 * new.objective:  # else it is rounding
+            self.model.update(self.step, self.change)
+        return 0
+
+    cdef bint distrust(self) noexcept nogil:
+        if self.exact:
+            return False
+        if self.age == 0:
+            self.needs_exact = self.needs_double = True
+        self.built = False
+        return True
+
+    cdef int finish(self, double* coef) except -1 nogil:
+        if self.has_null:
+            with gil:
+                values = as_array(coef, self.data.size)
+                values[:] = spectrum.shortest(
+                    values, self.null_rows, self.null_scales, self.data.n_selected_features
+                )
+        return 0

@@ -1,0 +1,108 @@
+"""A problem's coefficients and penalty, and their conversion to and from the user's units."""
+
+from ogive._runtime.status cimport CONVERGED
+from ogive._runtime.vectors cimport clear
+
+import numpy as np
+
+from ogive._runtime import blas
+
+
+cdef class Model(Workspace):
+    """The base of the solvers. `factors` and the bounds have one entry a feature, or are None."""
+
+    def __init__(self, Data data, factors=None, lower=None, upper=None, bint standardize=False):
+        self.data, self.penalty, self.standardize = data, Penalty(), standardize
+        self.factors, self.lower, self.upper = factors, lower, upper
+        for array in (factors, lower, upper):
+            if array is not None and len(array) != data.n_features:
+                raise ValueError("Penalty factors and bounds need one entry for each feature.")
+        if (lower is None) != (upper is None):
+            raise ValueError("Give both bounds or neither.")
+        self.reserve(&self.coef, data.n_coordinates)
+        self.reserve(&self.gradient, data.n_coordinates)
+        blas.load()
+
+    cdef Status prepare(self) except RAISED nogil:
+        """Get ready for what the data now holds, and start at the null model."""
+        cdef index j, p = self.data.n_features
+        cdef Status status = self.data.prepare()
+        if status != CONVERGED:
+            return status
+        if self.standardize:
+            self.reserve(&self.means, p)
+            self.reserve(&self.variances, p)
+            self.data.column_moments(self.means, self.variances)
+            for j in range(p):
+                self.variances[j] = self.variances[j] or 1.0
+        self.penalty.define(
+            p, self.data.n_outputs, self.data.intercept,
+            NULL if self.factors is None else &self.factors[0], self.variances,
+            NULL if self.lower is None else &self.lower[0],
+            NULL if self.upper is None else &self.upper[0],
+        )
+        self.start_at_null()
+        return CONVERGED
+
+    cdef void start_at_null(self) noexcept nogil:
+        cdef index i, width = self.data.n_outputs, n_features = self.data.n_features * width
+        clear(self.coef, n_features)
+        for i in range(width if self.data.intercept else 0):
+            self.coef[n_features + i] = self.data.null_intercepts[i]
+        for i in range(n_features if self.penalty.lower != NULL else 0):
+            self.coef[i] = self.penalty.feasible(i, 0.0)
+
+    cdef void write(self, const double* coef, const double* intercepts) noexcept nogil:
+        """Start from (n_outputs, n_features) coefficients in raw units, moved into the bounds."""
+        cdef index j, k, width = self.data.n_outputs, p = self.data.n_features
+        cdef double intercept
+        for k in range(width):
+            intercept = intercepts[k] - self.data.baseline
+            for j in range(p):
+                self.coef[j * width + k] = self.penalty.feasible(j * width + k, coef[k * p + j])
+                intercept += self.data.shift[j] * coef[k * p + j]
+            if self.data.intercept:
+                self.coef[p * width + k] = intercept
+
+    cdef void read(self, double* coef, double* intercepts) noexcept nogil:
+        """The inverse of `write`. Several outputs' intercepts add up to zero."""
+        cdef index j, k, width = self.data.n_outputs, p = self.data.n_features
+        cdef double mean = 0.0
+        clear(intercepts, width)
+        for j in range(p):
+            for k in range(width):
+                coef[k * p + j] = self.coef[j * width + k] + 0.0  # never −0
+                if self.data.shift[j] != 0.0:
+                    intercepts[k] -= self.data.shift[j] * coef[k * p + j]
+        for k in range(width if self.data.intercept else 0):
+            intercepts[k] = (intercepts[k] + self.data.baseline) + self.coef[p * width + k]
+            mean += intercepts[k] / width
+        for k in range(width if width > 1 else 0):
+            intercepts[k] -= mean
+
+    def restart(self):
+        """`prepare`, for Python. Returns the status."""
+        cdef Status status
+        with nogil:
+            status = self.prepare()
+        return <int> status
+
+    def start_from(self, const double[:, ::1] coef, const double[::1] intercepts):
+        self.check_shape(coef.shape[0], coef.shape[1], intercepts.shape[0])
+        self.write(&coef[0, 0], &intercepts[0])
+
+    def read_into(self, double[:, ::1] coef, double[::1] intercepts):
+        self.check_shape(coef.shape[0], coef.shape[1], intercepts.shape[0])
+        self.read(&coef[0, 0], &intercepts[0])
+
+    cdef int check_shape(self, index n_outputs, index n_features, index n_intercepts) except -1:
+        if not n_outputs == n_intercepts == self.data.n_outputs or n_features != self.data.n_features:
+            raise ValueError("The coefficients' shape does not match the data.")
+        return 0
+
+    def column_variances(self):
+        """The weighted variance of each column."""
+        cdef double[:, ::1] moments = np.empty((2, self.data.n_features))
+        with nogil:
+            self.data.column_moments(&moments[0, 0], &moments[1, 0])
+        return moments.base[1]

@@ -1,0 +1,151 @@
+"""The proximal Newton driver: one loop for every loss, penalty, storage and step.
+
+It stops when its bound on P − P* is at most tol·P and the last step moved no score far.
+The second test catches a row whose curvature is fading, such as a gross outlier or a
+separated one: while it dominates the Hessian, the predicted decrease is tiny and wrong.
+"""
+
+from libc.math cimport INFINITY, isfinite
+
+from ogive._runtime cimport blas
+from ogive._runtime.status cimport CONVERGED, MAX_ITER, NOT_FINITE, SEPARATED, STALLED
+from ogive._runtime.vectors cimport clip, copy
+
+cdef enum:
+    MAX_BACKTRACKS = 12
+    MAX_SETBACKS = 2  # polishing ends after this many steps that gain nothing
+
+cdef double ROUNDING = 1e-14  # of the objective
+cdef double NULL_ROUNDING = 1e-26  # of the null objective: what is left of a perfect fit
+cdef double POLISHED = 1e-20  # coefficients then have ten digits
+cdef double SETTLED_REACH = 0.1  # the curvature has changed by at most a tenth
+cdef double SEPARATED_GAP = 1e-12  # of the null objective; an outlier's plateau lies above it
+cdef double SUFFICIENT_DECREASE = 1e-4
+
+
+cdef class Newton(Workspace):
+    def __init__(self, Data data, Penalty penalty):
+        self.data, self.penalty, self.planner = data, penalty, Planner(data, penalty)
+
+    cdef int resize(self) except -1 nogil:
+        """Make room for the data's present selection."""
+        cdef index size = self.data.size
+        self.reserve(&self.direction, 5 * size)
+        self.point.coef, self.point.gradient = self.direction + size, self.direction + 2 * size
+        self.trial.coef, self.trial.gradient = self.direction + 3 * size, self.direction + 4 * size
+        return 0
+
+    cdef int evaluate(self, Point* point) except -1 nogil:
+        self.data.evaluate(point.coef, &point.loss, point.gradient)
+        self.penalty.add_l2(point.coef, self.penalty.l2, point.gradient)
+        point.objective = point.loss + self.penalty.value(point.coef)
+        return 0
+
+    cdef Status minimise(self, Goal goal) except RAISED nogil:
+        """Improve `point`, which has been evaluated."""
+        cdef double target, aim, start = self.point.objective, best_gap = INFINITY
+        cdef index setbacks = 0
+        while True:
+            target = max(goal.tol, ROUNDING) * self.point.objective
+            target = max(target, NULL_ROUNDING * self.data.null_loss)
+            aim = max(target, goal.share * (start - self.point.objective))
+            if goal.polish:
+                aim = 0.0 if self.data.quadratic else POLISHED * self.point.objective
+            self.gap = (<Step> self.planner.current).estimate(&self.point, max(aim, 1e-300))
+            if not self.gap < INFINITY:
+                if self.planner.escalate():
+                    continue
+                return STALLED if self.data.stride > 1 else NOT_FINITE
+            if self.looks_separated():
+                return SEPARATED
+            if self.gap <= aim and (
+                self.reach < SETTLED_REACH or goal.share > 0.0 or self.gap == 0.0
+                or self.gap <= ROUNDING * self.point.objective and not self.penalty.has_free
+            ):
+                return CONVERGED
+            setbacks += self.gap <= target and self.reach < SETTLED_REACH and self.gap > 0.5 * best_gap
+            best_gap = min(best_gap, self.gap)
+            if setbacks >= MAX_SETBACKS or self.n_iter >= goal.max_iter:
+                return CONVERGED if self.gap <= target else MAX_ITER
+            if not self.take_step(<Step> self.planner.current, goal, aim):
+                if self.gap <= max(target, ROUNDING * self.data.null_loss):
+                    return CONVERGED
+                if not (<Step> self.planner.current).distrust() and not self.planner.escalate():
+                    return STALLED
+            if (<Step> self.planner.current).exhausted:
+                self.planner.escalate()
+
+    cdef bint looks_separated(self) noexcept nogil:
+        """The loss has all but stopped falling, yet the scores still run on."""
+        cdef double vanished = SEPARATED_GAP * self.data.null_loss
+        if self.data.quadratic or not self.penalty.has_free:
+            return False
+        if self.point.loss < vanished:
+            return True
+        vanished *= 1.0 if self.penalty.smooth else 100.0  # a face's damping slows the run sooner
+        return self.gap < vanished and 3 * SETTLED_REACH < self.reach < INFINITY
+
+    cdef int take_step(self, Step step, Goal goal, double aim) except -1 nogil:
+        """Returns false, with `point` as it was, if no decrease was found."""
+        step.propose(&self.point, max(aim, 1e-300), self.trial.coef)
+        if goal.trust_model and step.predict(&self.point, &self.trial):
+            self.trial.loss = self.trial.objective - self.penalty.value(self.trial.coef)
+            self.reach = 0.0
+        elif not self.search_line(step):
+            self.evaluate(&self.point)
+            return False
+        step.learn(&self.point, &self.trial, self.reach)
+        self.point, self.trial = self.trial, self.point
+        self.n_iter += 1
+        if self.observer != NULL:
+            self.observer(self.observer_context)
+        self.data.team.poll()
+        return True
+
+    cdef int search_line(self, Step step) except -1 nogil:
+        """Backtrack from the proposal in `trial` until the objective falls enough."""
+        cdef index i, _, size = self.data.size
+        cdef double rise, shrink, length = 1.0, farthest = 0.0
+        for i in range(size):
+            self.direction[i] = self.trial.coef[i] - self.point.coef[i]
+        cdef double slope = blas.dot(self.point.gradient, self.direction, size)
+        slope = min(slope + self.penalty.l1_change(self.point.coef, self.trial.coef), 0.0)
+        self.evaluate(&self.trial)
+        self.reach = farthest = self.data.reach
+        if step.exact and self.data.quadratic and -slope < 1e-3 * self.point.objective:
+            return isfinite(self.trial.objective)  # a refinement, below the objective's noise
+        for _ in range(MAX_BACKTRACKS):
+            rise = self.trial.objective - self.point.objective
+            if rise <= SUFFICIENT_DECREASE * length * slope + ROUNDING * self.point.objective:
+                if length == 1.0 and self.penalty.smooth and 1.0 < self.reach < INFINITY:
+                    if step.work > self.data.pass_work:
+                        self.extend(slope)
+                return True
+            if self.gap <= 1e-10 * self.point.objective and farthest < SETTLED_REACH:
+                break
+            shrink = -0.5 * length * slope / (rise - length * slope)  # a parabola's minimum
+            length *= clip(shrink, 0.01, 0.5) if isfinite(shrink) else 0.01
+            self.try_length(length)
+            self.reach = max(length * farthest, 2 * SETTLED_REACH * (not self.data.quadratic))
+        return False
+
+    cdef int try_length(self, double length) except -1 nogil:
+        cdef index i
+        for i in range(self.data.size):
+            self.trial.coef[i] = self.penalty.feasible(
+                i, self.point.coef[i] + length * self.direction[i]
+            )
+        return self.evaluate(&self.trial)
+
+    cdef int extend(self, double slope) except -1 nogil:
+        """Far from the optimum the curvature fades along a step, so a longer one gains more."""
+        cdef double remaining = blas.dot(self.trial.gradient, self.direction, self.data.size) / slope
+        cdef double objective = self.trial.objective, length
+        if 0.15 < remaining:
+            length = 1.0 + min(4.0 * remaining, 1.5)
+            self.try_length(length)
+            if self.trial.objective < objective:
+                self.reach *= length
+            else:
+                self.try_length(1.0)
+        return 0

@@ -1,0 +1,86 @@
+"""Σ l1·l1_weights·|w| + l2/2·l2_weights·w², with lower ≤ w ≤ upper, for each coordinate.
+
+Solvers count the L2 term as part of the smooth function, and so of its gradient.
+"""
+
+cimport cython
+from libc.math cimport fabs, sqrt
+
+
+@cython.final
+cdef class Penalty(Workspace):
+    cdef int define(
+        self, index n_features, index n_outputs, bint intercept, const double* factors,
+        const double* variances, const double* lower, const double* upper,
+    ) except -1 nogil:
+        """Spread per-feature arrays, any of which may be NULL, over the coordinates."""
+        cdef index j, i, size = (n_features + intercept) * n_outputs
+        cdef double factor, variance
+        self.reserve(&self.storage, size * (4 if lower != NULL else 1 + (variances != NULL)))
+        cdef double* l1_weights = self.storage
+        cdef double* l2_weights = self.storage + (size if variances != NULL else 0)
+        for j in range(n_features + intercept):
+            factor = 0.0 if j == n_features else 1.0 if factors == NULL else factors[j]
+            variance = 1.0 if j == n_features or variances == NULL else variances[j]
+            for i in range(j * n_outputs, (j + 1) * n_outputs):
+                l1_weights[i] = factor if variance == 1.0 else factor * sqrt(variance)
+                l2_weights[i] = factor * variance
+                if lower != NULL:
+                    self.storage[2 * size + i] = lower[j] if j < n_features else -INFINITY
+                    self.storage[3 * size + i] = upper[j] if j < n_features else INFINITY
+        self.size, self.l1_weights, self.l2_weights = size, l1_weights, l2_weights
+        self.lower = self.storage + 2 * size if lower != NULL else NULL
+        self.upper = self.storage + 3 * size if lower != NULL else NULL
+        return 0
+
+    cdef int restrict(self, Penalty whole, const index* coordinates, index size) except -1 nogil:
+        """Become the penalty of `whole` on these coordinates; NULL means all."""
+        cdef const double** sources[4]
+        cdef const double** targets[4]
+        cdef index array, i
+        sources[:] = [&whole.l1_weights, &whole.l2_weights, &whole.lower, &whole.upper]
+        targets[:] = [&self.l1_weights, &self.l2_weights, &self.lower, &self.upper]
+        self.size = size
+        if coordinates != NULL:
+            self.reserve(&self.storage, 4 * size)
+        for array in range(4):
+            targets[array][0] = sources[array][0]
+            if coordinates != NULL and sources[array][0] != NULL:
+                targets[array][0] = self.storage + array * size
+                for i in range(size):
+                    self.storage[array * size + i] = sources[array][0][coordinates[i]]
+        return 0
+
+    cdef void set_strengths(self, double l1, double l2, index n_penalisable) noexcept nogil:
+        """Also notes whether all is smooth, and whether a coefficient can grow at no cost."""
+        cdef index i
+        self.l1, self.l2 = l1, l2
+        self.smooth, self.has_free = True, False
+        for i in range(n_penalisable):
+            self.smooth &= self.is_smooth_at(i)
+            if self.l1_at(i) == 0.0 and self.l2_at(i) == 0.0:
+                self.has_free |= self.upper_at(i) - self.lower_at(i) == INFINITY
+
+    cdef double value(self, const double* coef) noexcept nogil:
+        cdef double absolute = 0.0, squared = 0.0
+        cdef index i
+        for i in range(self.size if self.l1 > 0.0 else 0):
+            absolute += self.l1_weights[i] * fabs(coef[i])
+        for i in range(self.size if self.l2 > 0.0 else 0):
+            squared += self.l2_weights[i] * coef[i] * coef[i]
+        return self.l1 * absolute + 0.5 * self.l2 * squared
+
+    cdef double l1_change(self, const double* old, const double* new) noexcept nogil:
+        """Of the L1 term, summed so that a tiny step keeps its digits."""
+        cdef double change = 0.0
+        cdef index i
+        for i in range(self.size if self.l1 > 0.0 else 0):
+            change += self.l1_weights[i] * (fabs(new[i]) - fabs(old[i]))
+        return self.l1 * change
+
+    cdef void add_l2(self, const double* vector, double scale, double* out) noexcept nogil:
+        """out += scale · l2_weights · vector"""
+        cdef const double* weights = self.l2_weights
+        cdef index i
+        for i in range(self.size if scale != 0.0 else 0):
+            out[i] += scale * weights[i] * vector[i]

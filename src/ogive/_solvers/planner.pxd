@@ -1,0 +1,20 @@
+from ogive._data.base cimport Data
+from ogive._solvers.penalty cimport Penalty
+from ogive._solvers.preconditioner cimport Preconditioner
+from ogive._solvers.step cimport Step
+
+
+cdef class Planner:
+    cdef Data data
+    cdef Penalty penalty
+    cdef Preconditioner preconditioner
+    cdef Step gram, quasi_newton, conjugate_gradient, coordinate
+    cdef void* current  # a borrowed reference to one of those, so it can change without the GIL
+    cdef bint for_path
+
+    cdef double gram_work(self) noexcept nogil
+    cdef int begin(self) except -1 nogil
+    cdef int resume(self, bint same_rows) except -1 nogil
+    cdef int escalate(self) except -1 nogil
+    cdef int use(self, Step step, double budget) except -1 nogil
+    cdef int make_matrix_free_steps(self) except -1

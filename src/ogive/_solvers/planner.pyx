@@ -1,0 +1,96 @@
+"""Chooses the way to step, by counted work and never by the clock.
+
+How hard a problem is shows only while it is solved. So a cheap way goes first, with a budget
+of about what the dearer way would cost, and hands over if it can't finish within that.
+"""
+
+from libc.math cimport INFINITY
+from libc.stdlib cimport atof, getenv
+
+from ogive._solvers.gram cimport GramStep, plan_gram, total_gram_work
+
+from ogive._solvers.conjugate_gradient import ConjugateGradientStep
+from ogive._solvers.coordinate import CoordinateStep
+from ogive._solvers.quasi_newton import QuasiNewtonStep
+
+cdef enum:
+    MAX_GRAM_SIZE = 2500  # its matrices take 200 MB, and its factorisation ignores Ctrl-C
+
+cdef double TRIVIAL_WORK = 200_000.0  # a Gram matrix this cheap is always worth having
+cdef double SMOOTH_GRAM_PASSES = 8.0  # L-BFGS needs this many passes more even at its best
+cdef double FACE_GRAM_PASSES = 30.0  # the same for coordinate descent, with its transposition
+cdef double QUASI_NEWTON_PASSES = 40.0  # on harder problems conjugate gradients do better
+
+
+cdef double knob(const char* name, double default) noexcept nogil:
+    return atof(getenv(name)) if getenv(name) != NULL else default
+
+
+cdef class Planner:
+    def __init__(self, Data data, Penalty penalty):
+        self.data, self.penalty, self.gram = data, penalty, GramStep(data, penalty)
+
+    cdef double gram_work(self) noexcept nogil:
+        if self.data.size > MAX_GRAM_SIZE:
+            return INFINITY
+        return total_gram_work(self.data, plan_gram(self.data, 16.0, False))
+
+    cdef int begin(self) except -1 nogil:
+        """Choose for the data's present selection."""
+        cdef double gram_work = self.gram_work()
+        cdef double passes = knob("SG", SMOOTH_GRAM_PASSES) if self.penalty.smooth else knob("FG", FACE_GRAM_PASSES)
+        cdef bint needs_gram = self.penalty.has_free if self.penalty.smooth else (
+            not self.data.offers_columns() and self.data.n_outputs == 1
+        )
+        if self.for_path:
+            passes *= 4.0  # it serves many strengths
+        if gram_work < max(passes * self.data.pass_work, TRIVIAL_WORK) or (
+            needs_gram and gram_work < INFINITY
+        ):
+            return self.use(self.gram, INFINITY)
+        if self.preconditioner is None:
+            with gil:
+                self.make_matrix_free_steps()
+        self.preconditioner.begin()
+        if self.penalty.smooth and knob("QN", 1):
+            return self.use(self.quasi_newton, min(
+                2.0 * gram_work + SMOOTH_GRAM_PASSES * self.data.pass_work,
+                knob("QP", QUASI_NEWTON_PASSES) * self.data.pass_work,
+            ))
+        if self.data.offers_columns() and not self.penalty.smooth:
+            return self.use(self.coordinate, 3.0 * gram_work)
+        return self.use(self.conjugate_gradient, 2.0 * gram_work)
+
+    cdef int resume(self, bint same_rows) except -1 nogil:
+        """Go on with the same selection. A Gram matrix is kept; other rows get a new choice."""
+        if not same_rows and self.current != <void*> self.gram:
+            return self.begin()
+        (<Step> self.current).resume(same_rows)
+        return 0
+
+    cdef int escalate(self) except -1 nogil:
+        """Replace an exhausted step. Returns false if there is nothing stronger."""
+        cdef double gram_work = self.gram_work()
+        if self.current == <void*> self.gram:
+            return False
+        if self.current == <void*> self.quasi_newton and (
+            gram_work > QUASI_NEWTON_PASSES * self.data.pass_work
+        ):
+            self.use(self.conjugate_gradient, 2.0 * gram_work)
+        elif gram_work < INFINITY:
+            self.use(self.gram, INFINITY)
+        else:
+            return False
+        return True
+
+    cdef int use(self, Step step, double budget) except -1 nogil:
+        self.current, step.budget = <void*> step, budget
+        return step.begin()
+
+    cdef int make_matrix_free_steps(self) except -1:
+        preconditioner = Preconditioner(self.data, self.penalty)
+        self.quasi_newton = QuasiNewtonStep(self.data, self.penalty, preconditioner)
+        self.conjugate_gradient = ConjugateGradientStep(self.data, self.penalty, preconditioner)
+        self.coordinate = CoordinateStep(self.data, self.penalty, preconditioner)
+        self.preconditioner = preconditioner
+        return 0

@@ -1,0 +1,83 @@
+"""Limited-memory BFGS steps: one pass each, and the fastest way through an easy problem."""
+
+from libc.math cimport INFINITY, log
+
+from ogive._runtime cimport blas
+from ogive._runtime.vectors cimport copy
+from ogive._runtime.workspace cimport index
+from ogive._solvers.matrix_free cimport MatrixFreeStep
+from ogive._solvers.step cimport Point
+
+cdef enum:
+    MEMORY = 6  # pairs kept; each costs four vector operations a step
+    WINDOW = 3  # steps over which the rate of progress is judged
+
+
+cdef class QuasiNewtonStep(MatrixFreeStep):
+    """For smooth penalties. It gives up once its rate says that it would overrun its budget."""
+
+    cdef double* steps
+    cdef double* changes
+    cdef double curvatures[MEMORY]
+    cdef double decreases[WINDOW]
+    cdef index n_pairs, n_steps
+
+    cdef int begin(self) except -1 nogil:
+        self.exhausted, self.n_pairs, self.n_steps = False, 0, 0
+        self.reserve(&self.steps, MEMORY * self.data.size)
+        return self.reserve(&self.changes, MEMORY * self.data.size)
+
+    cdef void resume(self, bint same_rows) noexcept nogil:
+        MatrixFreeStep.resume(self, same_rows)
+        self.n_steps = 0
+
+    cdef int propose(self, Point* point, double target, double* candidate) except -1 nogil:
+        cdef index age, pair, i, size = self.data.size, kept = min(self.n_pairs, MEMORY)
+        cdef double[MEMORY] shares
+        cdef double* folded = self.preconditioner.scratch
+        cdef double scale = 1.0
+        self.work = 0.0
+        self.preconditioner.keep_current()
+        if kept:
+            pair = (self.n_pairs - 1) % MEMORY
+            self.preconditioner.apply(self.changes + pair * size, NULL, candidate)
+            scale = self.curvatures[pair] / blas.dot(self.changes + pair * size, candidate, size)
+        copy(folded, point.gradient, size)
+        for age in range(kept):
+            pair = (self.n_pairs - 1 - age) % MEMORY
+            shares[pair] = blas.dot(self.steps + pair * size, folded, size) / self.curvatures[pair]
+            blas.add_scaled(folded, -shares[pair], self.changes + pair * size, size)
+        self.preconditioner.apply(folded, NULL, candidate)
+        for i in range(size):
+            candidate[i] *= scale
+        for age in reversed(range(kept)):
+            pair = (self.n_pairs - 1 - age) % MEMORY
+            shares[pair] -= blas.dot(self.changes + pair * size, candidate, size) / self.curvatures[pair]
+            blas.add_scaled(candidate, shares[pair], self.steps + pair * size, size)
+        self.judge(blas.dot(candidate, point.gradient, size), target)
+        for i in range(size):
+            candidate[i] = point.coef[i] - candidate[i]
+        return 0
+
+    cdef void judge(self, double decrease, double target) noexcept nogil:
+        cdef double rate, earlier = self.decreases[self.n_steps % WINDOW]
+        self.decreases[self.n_steps % WINDOW] = decrease
+        self.n_steps += 1
+        if self.n_steps > WINDOW and self.gap > target:
+            rate = max(log(earlier / decrease) / WINDOW, 0.05)
+            if log(self.gap / target) / rate * self.data.pass_work > self.budget:
+                self.budget = -INFINITY
+
+    cdef int learn(self, Point* old, Point* new, double reach) except -1 nogil:
+        cdef index i, size = self.data.size, pair = self.n_pairs % MEMORY
+        cdef double* step = self.steps + pair * size
+        cdef double* change = self.changes + pair * size
+        for i in range(size):
+            step[i], change[i] = new.coef[i] - old.coef[i], new.gradient[i] - old.gradient[i]
+        self.curvatures[pair] = blas.dot(step, change, size)
+        self.n_pairs = self.n_pairs + 1 if self.curvatures[pair] > 0.0 else 0
+        return MatrixFreeStep.learn(self, old, new, reach)
+
+    cdef bint distrust(self) noexcept nogil:
+        self.exhausted = True
+        return True

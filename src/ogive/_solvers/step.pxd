@@ -1,0 +1,31 @@
+from ogive._data.base cimport Data
+from ogive._runtime.workspace cimport Workspace, index
+from ogive._solvers.penalty cimport Penalty
+
+cdef struct Point:
+    double* coef
+    double* gradient  # of the loss and the L2 term
+    double loss, objective
+
+
+cdef class Step(Workspace):
+    cdef Data data
+    cdef Penalty penalty
+    cdef double work
+    cdef double budget
+    cdef bint exact, exhausted
+
+    cdef int begin(self) except -1 nogil
+    cdef void resume(self, bint same_rows) noexcept nogil
+    cdef double estimate(self, Point* point, double target) except -1 nogil
+    cdef int propose(self, Point* point, double target, double* candidate) except -1 nogil
+    cdef bint predict(self, Point* point, Point* candidate) noexcept nogil
+    cdef int learn(self, Point* old, Point* new, double reach) except -1 nogil
+    cdef bint distrust(self) noexcept nogil
+    cdef int finish(self, double* coef) except -1 nogil
+
+
+cdef void centre_gradient(Data data, const double* means, double* gradient, double sign) noexcept nogil
+cdef void uncentre_step(Data data, const double* means, double* step, double sign) noexcept nogil
+cdef bint starts_gauge(Data data, Penalty penalty, index place) noexcept nogil
+cdef void remove_gauge(Data data, Penalty penalty, double* vector) noexcept nogil

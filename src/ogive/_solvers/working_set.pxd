@@ -1,0 +1,17 @@
+from ogive._runtime.workspace cimport Workspace, index
+from ogive._solvers.penalty cimport Penalty
+
+
+cdef class WorkingSet(Workspace):
+    cdef Penalty penalty
+    cdef index size, room, least_size
+    cdef bint is_everything
+    cdef index* coordinates
+    cdef char* is_member
+    cdef double* urges
+    cdef double* ranking
+
+    cdef int reset(self) except -1 nogil
+    cdef double urge(self, index i, double gradient) noexcept nogil
+    cdef index count_violators(self, const double* gradient, double level) noexcept nogil
+    cdef int choose(self, const double* coef, const double* gradient, index n_violators) except -1 nogil

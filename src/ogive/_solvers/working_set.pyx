@@ -1,0 +1,95 @@
+"""Which coordinates an L1 problem works on: the support and the zeros most eager to move."""
+
+from libc.math cimport INFINITY
+from libc.string cimport memset
+
+cdef enum:
+    LEAST_ROOM = 50  # for newcomers; less means more rounds, more means dearer ones
+
+cdef double ROOM_PER_SUPPORT = 0.6
+cdef double EVERYTHING_FROM = 0.7  # of all coordinates; leaving out fewer saves nothing
+
+
+cdef double largest(double* values, index count, index rank) noexcept nogil:
+    """The value with `rank` larger ones before it, by quickselect. Reorders `values`."""
+    cdef index low = 0, high = count - 1, left, right
+    cdef double pivot
+    while low < high:
+        pivot, left, right = values[(low + high) // 2], low, high
+        while left <= right:
+            while values[left] > pivot:
+                left += 1
+            while values[right] < pivot:
+                right -= 1
+            if left <= right:
+                values[left], values[right] = values[right], values[left]
+                left, right = left + 1, right - 1
+        if rank <= right:
+            high = right
+        elif rank >= left:
+            low = left
+        else:
+            break
+    return values[rank]
+
+
+cdef class WorkingSet(Workspace):
+    def __init__(self, Penalty penalty):
+        self.penalty = penalty
+
+    cdef int reset(self) except -1 nogil:
+        self.is_everything, self.size, self.least_size = True, self.penalty.size, 0
+        return 0
+
+    cdef double urge(self, index i, double gradient) noexcept nogil:
+        """A zero's gradient over its L1 strength: above 1, it should move. Never NaN."""
+        cdef double strength = self.penalty.l1_at(i)
+        if strength == 0.0:
+            return INFINITY
+        if gradient > 0.0 and self.penalty.lower_at(i) < 0.0:
+            return gradient / strength
+        return -gradient / strength if gradient < 0.0 and self.penalty.upper_at(i) > 0.0 else 0.0
+
+    cdef index count_violators(self, const double* gradient, double level) noexcept nogil:
+        """Coordinates outside the set whose urge is above `level`."""
+        cdef index i, count = 0
+        cdef const double* weights = self.penalty.l1_weights
+        cdef double limit = level * self.penalty.l1
+        for i in range(0 if self.is_everything else self.penalty.size):
+            if gradient[i] * gradient[i] > (limit * weights[i]) ** 2 and not self.is_member[i]:
+                count += self.urge(i, gradient[i]) > level
+        return count
+
+    cdef int choose(
+        self, const double* coef, const double* gradient, index n_violators
+    ) except -1 nogil:
+        cdef index i, n_needed = 0, n_ranked = 0, total = self.penalty.size
+        self.reserve(&self.urges, total)
+        self.reserve(&self.ranking, total)
+        self.reserve_bytes(<void**> &self.is_member, total)
+        for i in range(total):
+            self.urges[i] = INFINITY if coef[i] != 0.0 else self.urge(i, gradient[i])
+            n_needed += self.urges[i] == INFINITY
+            self.ranking[n_ranked] = self.urges[i]
+            n_ranked += 0.0 < self.urges[i] < INFINITY
+        self.room = max(<index> (ROOM_PER_SUPPORT * n_needed), LEAST_ROOM)
+        self.room = max(self.room, min(n_violators, 2 * n_needed), self.least_size - n_needed)
+        self.size = n_needed + min(self.room, n_ranked)
+        self.is_everything = n_needed + self.room >= EVERYTHING_FROM * total
+        if self.is_everything:
+            self.size = total
+            return 0
+        cdef double threshold = 5e-324
+        if self.room < n_ranked:
+            threshold = largest(self.ranking, n_ranked, self.room - 1)
+        cdef index n_ties = self.size, count = 0
+        for i in range(total):
+            n_ties -= self.urges[i] > threshold
+        self.reserve_indices(&self.coordinates, self.size)
+        memset(self.is_member, 0, total)
+        for i in range(total):
+            if self.urges[i] > threshold or self.urges[i] == threshold and n_ties > 0:
+                n_ties -= self.urges[i] == threshold
+                self.coordinates[count], self.is_member[i] = i, True
+                count += 1
+        return 0

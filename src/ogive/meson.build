@@ -1,0 +1,72 @@
+cc = meson.get_compiler('c')
+libm = cc.find_library('m', required: false)
+
+checks = get_option('checked') ? 'True' : 'False'
+cython_args = [
+  '-I', meson.project_source_root() / 'src',
+  '-X', 'boundscheck=@0@,initializedcheck=@0@'.format(checks),
+  '-X', 'language_level=3,wraparound=False,cdivision=True,cpow=True,auto_pickle=False',
+  '--shared', 'ogive._runtime.cython_support',
+]
+# The first two flags let loops with comparisons vectorise. Neither changes a result.
+c_args = cc.get_supported_arguments(
+  '-fno-math-errno', '-fno-trapping-math', '/experimental:c11atomics',
+)
+
+c_args += '-DOGIVE_COMPILER="@0@ @1@"'.format(cc.get_id(), cc.version())
+
+# One copy of Cython's memoryview code, instead of one in every module.
+support = custom_target(
+  output: 'cython_support.c',
+  command: [meson.get_compiler('cython').cmd_array(), '-3', '--generate-shared', '@OUTPUT@'],
+)
+py.extension_module('cython_support', support, subdir: 'ogive/_runtime', install: true)
+
+modules = {
+  '_runtime': ['blas', 'team', 'workspace'],
+  '_kernels': ['cpu', 'loss', 'matrix', 'structure'],
+  '_data': ['base', 'gram_builder', 'memory', 'one_pass', 'passes', 'sweep'],
+  '_solvers': [
+    'batch', 'cholesky', 'conjugate_gradient', 'coordinate', 'descent', 'gram', 'matrix_free',
+    'model', 'newton', 'penalty', 'planner', 'preconditioner', 'quadratic', 'quasi_newton',
+    'solver', 'step', 'working_set',
+  ],
+}
+foreach package, names : modules
+  foreach name : names
+    py.extension_module(
+      name, package / name + '.pyx',
+      cython_args: cython_args, c_args: c_args, dependencies: libm,
+      subdir: 'ogive' / package, install: true,
+    )
+  endforeach
+endforeach
+
+# These must match what _kernels/cpu.pyx detects.
+instruction_sets = {'baseline': []}
+if host_machine.cpu_family() == 'x86_64' and cc.get_argument_syntax() == 'gcc'
+  avx2 = ['-mavx2', '-mfma']
+  instruction_sets += {
+    'avx2': avx2,
+    'avx512': avx2 + ['-mavx512f', '-mavx512dq', '-mavx512vl', '-mprefer-vector-width=512'],
+  }
+endif
+# Reassociation lets dot products vectorise, and would ruin the rounding inside exp.
+kernels = {
+  'dense': cc.get_supported_arguments('-fassociative-math', '-fno-signed-zeros'),
+  'elementwise': [],
+  'losses': [],
+  'scoring': [],
+  'sparse': [],
+}
+foreach level, level_args : instruction_sets
+  foreach kernel, kernel_args : kernels
+    name = kernel + '_' + level
+    py.extension_module(
+      name, '_kernels' / kernel + '.pyx',
+      cython_args: cython_args + ['--module-name', 'ogive._kernels.' + name],
+      c_args: c_args + level_args + kernel_args, dependencies: libm,
+      subdir: 'ogive/_kernels', install: true,
+    )
+  endforeach
+endforeach
