@@ -25,7 +25,7 @@ py.extension_module('cython_support', support, subdir: 'ogive/_runtime', install
 modules = {
   '_runtime': ['blas', 'team', 'workspace'],
   '_kernels': ['cpu', 'loss', 'matrix', 'structure'],
-  '_data': ['base', 'gram_builder', 'memory', 'one_pass', 'passes', 'sweep'],
+  '_data': ['access', 'base', 'chunked', 'gram_builder', 'memory', 'one_pass', 'passes', 'sweep'],
   '_solvers': [
     'batch', 'cholesky', 'conjugate_gradient', 'coordinate', 'descent', 'gram', 'matrix_free',
     'model', 'newton', 'penalty', 'planner', 'preconditioner', 'quadratic', 'quasi_newton',

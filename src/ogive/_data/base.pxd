@@ -1,3 +1,4 @@
+from ogive._kernels.loss cimport Loss
 from ogive._runtime.status cimport RAISED, Status
 from ogive._runtime.team cimport Team
 from ogive._runtime.workspace cimport Workspace, index
@@ -29,6 +30,8 @@ cdef class Data(Workspace):
         self, index n_rows, index n_features, index n_outputs, bint intercept
     ) except -1
     cdef Status prepare(self) except RAISED nogil
+    cdef Status take_totals(self, const double* totals) noexcept nogil
+    cdef Status find_null_model(self, Loss loss, const double* totals) noexcept nogil
     cdef int select(self, const index* coordinates, index size) except -1 nogil
     cdef int thin(self, index stride) except -1 nogil
     cdef int evaluate(self, const double* coef, double* loss, double* gradient) except -1 nogil

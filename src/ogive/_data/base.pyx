@@ -6,9 +6,10 @@ selected coordinates only; all others are zero. Sums are divided by the total we
 curvature is that of the point evaluated last.
 """
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, isfinite
 
-from ogive._runtime.status cimport CONVERGED
+from ogive._kernels.loss cimport INVALID_ROWS, WEIGHT_TOTAL
+from ogive._runtime.status cimport BAD_TARGET, CONVERGED, NO_WEIGHT, ONE_CLASS
 
 
 cdef class Data(Workspace):
@@ -23,6 +24,18 @@ cdef class Data(Workspace):
     cdef Status prepare(self) except RAISED nogil:
         """Check y and the weights, and find the shift and the null model."""
         return CONVERGED
+
+    cdef Status take_totals(self, const double* totals) noexcept nogil:
+        self.total_weight = totals[WEIGHT_TOTAL]
+        if totals[INVALID_ROWS] > 0.0:
+            return BAD_TARGET
+        return CONVERGED if 0.0 < self.total_weight < INFINITY else NO_WEIGHT
+
+    cdef Status find_null_model(self, Loss loss, const double* totals) noexcept nogil:
+        self.null_loss = loss.null_model(totals, self.null_intercepts)
+        if self.quadratic and not self.intercept:
+            self.null_loss += 0.5 * self.null_intercepts[0] ** 2
+        return CONVERGED if isfinite(self.null_loss) else ONE_CLASS
 
     cdef int select(self, const index* coordinates, index size) except -1 nogil:
         """Work on these increasing coordinates, intercepts included; NULL means all."""

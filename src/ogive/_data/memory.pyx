@@ -1,11 +1,11 @@
 """Data that this process can read: an array, a memory map or a sparse matrix."""
 
-from libc.math cimport INFINITY, isfinite
+from libc.math cimport INFINITY
 
 from ogive._data.base cimport GramPlan
 from ogive._data.sweep cimport Sweep
-from ogive._kernels.loss cimport INVALID_ROWS, OUTPUT_TOTALS, WEIGHT_TOTAL
-from ogive._runtime.status cimport BAD_TARGET, CONVERGED, NO_WEIGHT, ONE_CLASS
+from ogive._kernels.loss cimport OUTPUT_TOTALS
+from ogive._runtime.status cimport CONVERGED
 from ogive._runtime.team cimport Team
 from ogive._runtime.vectors cimport clear, copy
 
@@ -37,24 +37,18 @@ cdef class InMemory(Data):
         """Check y and the weights, and total the weight of the rows in use."""
         self.passes.totals(self.totals)
         self.passes.revisited = self.passes.curved = self.builder.sampler.sized = False
-        self.total_weight = self.totals[WEIGHT_TOTAL]
-        if self.totals[INVALID_ROWS] > 0.0:
-            return BAD_TARGET
-        return CONVERGED if 0.0 < self.total_weight < INFINITY else NO_WEIGHT
+        return self.take_totals(self.totals)
 
     cdef Status prepare(self) except RAISED nogil:
         self.stride = self.passes.sweep.stride = 1
         if self.quadratic and self.intercept:
             self.baseline = self.loss.baseline = self.loss.y[self.loss.sample_row(0.5)]
         cdef Status status = self.add_up()
+        if status == CONVERGED:
+            status = self.find_null_model(self.loss, self.totals)
         if status != CONVERGED:
             return status
         self.full_weight = self.total_weight
-        self.null_loss = self.loss.null_model(self.totals, self.null_intercepts)
-        if not isfinite(self.null_loss):
-            return ONE_CLASS
-        if self.quadratic and not self.intercept:
-            self.null_loss += 0.5 * self.null_intercepts[0] ** 2
         self.loss.prepare()
         if self.intercept:
             self.matrix.centre(self.loss)
