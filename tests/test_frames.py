@@ -9,7 +9,6 @@ from numpy.testing import assert_array_equal
 
 from ogive._frames import (
     check_column_order,
-    check_no_missing,
     column_names,
     frame_to_array,
     is_frame,
@@ -85,19 +84,16 @@ def test_text_and_dates_are_refused_by_name(frame, value):
 
 
 @both_libraries
-@pytest.mark.parametrize("value", [None, np.nan])
-def test_an_empty_column_is_named(frame, value):
+def test_an_empty_column_is_named(frame):
     with pytest.raises(ValueError, match="Column 'bad' of X is empty"):
-        check_no_missing(frame({"good": [1.0, 2.0], "bad": [value, value]}))
+        frame_to_array(frame({"good": [1.0, 2.0], "bad": [None, None]}))
 
 
 @pytest.mark.parametrize("dtype", ["float64", "Int64", "boolean", "object", "int64[pyarrow]", None])
-def test_a_missing_value_is_named_by_column_and_row(dtype):
+def test_a_missing_value_becomes_nan(dtype):
     columns = {"good": [1.0, 2.0, 3.0], "bad": [1, None, 0]}
     X = pl.DataFrame(columns) if dtype is None else pd.DataFrame(columns).astype({"bad": dtype})
-    check_no_missing(X[["good"]])
-    with pytest.raises(ValueError, match=r"Column 'bad' of X has a missing value \(NaN\) at row 1"):
-        check_no_missing(X)
+    assert_array_equal(frame_to_array(X), [[1, 1], [2, np.nan], [3, 0]])
 
 
 @both_libraries

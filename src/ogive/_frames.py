@@ -33,24 +33,10 @@ def column_names(X: Any) -> np.ndarray | None:
 def frame_to_array(X: Any) -> np.ndarray:
     """The frame's values: float32 if every column is, else float64; a view where it allows one.
 
-    Text and date columns are refused by name. Missing values become NaN, so that finding them
-    costs no pass of its own: whoever meets one calls `check_no_missing` to name its column.
+    Text and date columns are refused by name. Missing values become NaN, which the first pass
+    over the data finds at no cost.
     """
     return _polars_values(X) if _is_from("polars", X) else _pandas_values(X)
-
-
-def check_no_missing(X: Any) -> None:
-    """Raise a ValueError that names the first column of a frame with a missing value, if any."""
-    missing = np.isnan(frame_to_array(X))
-    for index in np.flatnonzero(missing.any(axis=0))[:1].tolist():
-        name, rows = X.columns[index], missing[:, index]
-        if rows.all():
-            raise _empty_column(name)
-        raise ValueError(
-            f"Column {name!r} of X has a missing value (NaN) at row {rows.argmax()}, and "
-            f"{rows.sum()} in all. Drop those rows or fill them in, for example with "
-            "scikit-learn's SimpleImputer."
-        )
 
 
 def check_column_order(expected_names: Sequence[str] | np.ndarray | None, X: Any) -> None:

@@ -1,0 +1,18 @@
+"""The scikit-learn estimators. They alone know labels, C and scikit-learn."""
+
+from ogive._estimators.linear import ElasticNet, Lasso, Ridge
+from ogive._estimators.linear_cv import ElasticNetCV, LassoCV
+from ogive._estimators.logistic import LogisticRegression
+from ogive._estimators.logistic_cv import LogisticRegressionCV
+from ogive._estimators.ridge_cv import RidgeCV
+
+__all__ = [
+    "ElasticNet",
+    "ElasticNetCV",
+    "Lasso",
+    "LassoCV",
+    "LogisticRegression",
+    "LogisticRegressionCV",
+    "Ridge",
+    "RidgeCV",
+]

@@ -1,0 +1,196 @@
+"""What every estimator shares: posing the problem, keeping the result, and predicting."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn import exceptions
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from ogive import _warnings
+from ogive._estimators import parameters
+from ogive._predictor import Predictor
+from ogive._problem import Problem
+from ogive._results import Path, Solution
+from ogive._selection.dataset import Dataset
+from ogive._standard_errors import standard_errors
+from ogive._summary import MAX_ROWS, Summary, summarize
+from ogive._validation import as_flag
+
+Attributes = dict[str, Any]
+Start = tuple[np.ndarray, Any]  # coef and intercept
+
+# Not every fit sets these, so a new fit must not leave the last one's behind.
+_OPTIONAL_ATTRIBUTES = ("feature_names_in_", "residual_dof_", "cv_results_")
+
+
+class ConvergenceWarning(_warnings.ConvergenceWarning, exceptions.ConvergenceWarning):
+    """A fit stopped short of the optimum."""
+
+
+class SeparationWarning(_warnings.SeparationWarning, ConvergenceWarning):
+    """The classes are separable, so an unpenalised fit has no finite optimum."""
+
+
+class LinearModel(BaseEstimator):
+    """A fit gathers its attributes in a dict and sets them at once, so none is ever half done."""
+
+    # Set on the copies that scorers get, which call predict with X alone.
+    _scoring_offset: Any = None
+
+    def predict(self, X: Any, offset: Any = None) -> np.ndarray:
+        """Predict each row's label, or a regressor's target.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or frame of shape (n_samples, n_features)
+        offset : array, optional
+            Added to the linear scores. A model that was fitted with one needs one.
+        """
+        return self.predictor().predict(X, self._offset(offset))
+
+    def predictor(self) -> Predictor:
+        """Return a frozen scorer that needs only NumPy, and is the quickest on single rows."""
+        self._check_fitted()
+        state = self.__dict__
+        return Predictor(
+            coef=self._dense_coef(),
+            intercept=self.intercept_,
+            classes=state.get("classes_"),
+            threshold=state.get("threshold", 0.5),
+            feature_names=state.get("feature_names_in_"),
+            needs_offset=state.get("needs_offset_", False),
+            n_jobs=self.n_jobs,
+        )
+
+    def summary(self, max_rows: int | None = MAX_ROWS) -> Summary:
+        """Describe the fit, as text or notebook HTML. Longer tables show their largest terms."""
+        self._check_fitted()
+        return summarize(self._copy_with(coef_=self._dense_coef()), max_rows)
+
+    def to_sklearn(self) -> BaseEstimator:
+        """Return scikit-learn's own estimator with these coefficients, as skl2onnx needs.
+
+        A cross-validated model gives the plain estimator, with the penalty that it chose.
+
+        Raises
+        ------
+        ValueError
+            If the model has a threshold or an offset, which scikit-learn's would ignore.
+        """
+        predictor = self.predictor()
+        if predictor.threshold != 0.5:
+            raise ValueError(
+                f"scikit-learn's model would lose threshold={predictor.threshold}. Set it to 0.5, "
+                "and apply yours to predict_proba or with FixedThresholdClassifier."
+            )
+        if predictor.needs_offset:
+            raise ValueError("scikit-learn's model would lose the offset that this one needs.")
+        twin = self._sklearn_twin()
+        twin.coef_, twin.n_features_in_ = predictor.coef.copy(), predictor.coef.shape[-1]
+        twin.intercept_ = predictor.intercept.copy()[()]
+        for name in ("classes_", "feature_names_in_"):
+            if hasattr(self, name):
+                setattr(twin, name, getattr(self, name).copy())
+        return twin
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _check_fitted(self) -> None:
+        if "coef_" not in self.__dict__:
+            check_is_fitted(self, "coef_")
+
+    def _dense_coef(self) -> np.ndarray:
+        coef = self.coef_
+        return coef.toarray() if sparse.issparse(coef) else np.asarray(coef)
+
+    def _offset(self, offset: Any) -> Any:
+        return self._scoring_offset if offset is None else offset
+
+    def _copy_with(self, **attributes: Any) -> Self:
+        copy = object.__new__(type(self))
+        copy.__dict__ = self.__dict__ | attributes
+        return copy
+
+    def _bounds(self, X: Any) -> Any:
+        return self.bounds
+
+    def _problem(
+        self, X: Any, y: np.ndarray, loss: str, weights: Any, offset: Any, n_classes: int | None
+    ) -> Problem:
+        return Problem(
+            X,
+            y,
+            loss=loss,
+            sample_weight=weights,
+            offset=offset,
+            penalty_factor=self.penalty_factor,
+            bounds=self._bounds(X),
+            standardize=self.standardize,
+            fit_intercept=self.fit_intercept,
+            n_classes=n_classes,
+            tol=self.tol,
+            max_iter=parameters.MAX_ITER if self.max_iter is None else self.max_iter,
+            n_jobs=self.n_jobs,
+            random_state=parameters.seed(self.random_state),
+        )
+
+    def _solve(
+        self, problem: Problem, alpha: float, l1_ratio: float, start: Start | None
+    ) -> Solution:
+        solution = problem.solve(
+            alpha,
+            l1_ratio,
+            start=start,
+            solver=parameters.solver(self.solver),
+            keep_history=as_flag(self.keep_history, "keep_history"),
+            verbose=self._solver_verbosity(),
+        )
+        if not solution.converged:
+            self._warn_unconverged(solution)
+        return solution
+
+    def _solver_verbosity(self) -> int:
+        return self.verbose
+
+    def _warn_unconverged(self, result: Solution | Path) -> None:
+        _warnings.warn_unless_converged(
+            result, self.tol, convergence=ConvergenceWarning, separation=SeparationWarning
+        )
+
+    def _standard_errors(self, data: Dataset, fitted: Attributes) -> Attributes:
+        """For an unpenalised fit: its standard errors, where they are valid."""
+        problem = data.problems[0]
+        if not fitted["converged_"] or data.class_weight is not None or problem.lower is not None:
+            return {}
+        errors, dof = standard_errors(
+            problem.X,
+            data.y,
+            fitted["coef_"][0] if problem.loss == "logistic" else fitted["coef_"],
+            fitted["intercept_"],
+            loss=problem.loss,
+            sample_weight=data.sample_weight,
+            offset=data.offsets(),
+            fit_intercept=self.fit_intercept,
+        )
+        return {"standard_errors_": errors} | ({} if dof is None else {"residual_dof_": dof})
+
+    def _keep(self, data: Dataset, fitted: Attributes) -> Self:
+        problem, state = data.problems[0], self.__dict__.copy()
+        for name in _OPTIONAL_ATTRIBUTES:
+            state.pop(name, None)
+        state["n_features_in_"] = problem.n_features
+        if problem.feature_names is not None:
+            state["feature_names_in_"] = np.array(problem.feature_names, dtype=object)
+        state["needs_offset_"] = problem.offset is not None
+        state["standard_errors_"] = None
+        state.update(fitted)
+        self.__dict__ = state  # one step, which Ctrl-C cannot split
+        return self

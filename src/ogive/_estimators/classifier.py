@@ -1,0 +1,101 @@
+"""What the two logistic estimators share."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn import linear_model
+from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
+
+from ogive._estimators import labels, parameters
+from ogive._estimators.base import Attributes, LinearModel, Start
+from ogive._selection.dataset import Dataset, apply_class_weight
+from ogive._validation import as_weights
+
+
+class Classifier(ClassifierMixin, LinearModel):
+    """Logistic for two classes, multinomial for more."""
+
+    def decision_function(self, X: Any, offset: Any = None) -> np.ndarray:
+        """Return the linear scores: (n_samples,) for two classes, else (n_samples, n_classes)."""
+        return self.predictor().decision_function(X, self._offset(offset))
+
+    def predict_proba(self, X: Any, offset: Any = None) -> np.ndarray:
+        """Return probabilities of shape (n_samples, n_classes), in the order of `classes_`."""
+        return self.predictor().predict_proba(X, self._offset(offset))
+
+    def predict_log_proba(self, X: Any, offset: Any = None) -> np.ndarray:
+        """Return log-probabilities, accurate even where the probabilities round to 0 or 1."""
+        return self.predictor().predict_log_proba(X, self._offset(offset))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
+        """Return the share of rows whose label is predicted correctly."""
+        return accuracy_score(y, self.predict(X, offset), sample_weight=sample_weight)
+
+    def sparsify(self) -> Self:
+        """Store `coef_` as a sparse array, which makes the pickle of an L1 model small."""
+        self._check_fitted()
+        self.coef_ = sparse.csr_array(self._dense_coef())
+        return self
+
+    def densify(self) -> Self:
+        """Undo `sparsify`."""
+        self._check_fitted()
+        self.coef_ = self._dense_coef()
+        return self
+
+    def _dataset(self, X: Any, y: np.ndarray, sample_weight: Any, offset: Any) -> Dataset:
+        classes, codes = labels.encode(y)
+        class_weight = self.class_weight
+        if sample_weight is not None:
+            sample_weight = as_weights(sample_weight, len(codes))
+            classes, codes = labels.drop_weightless(classes, codes, sample_weight)
+        weights = sample_weight
+        if class_weight is not None:
+            class_weight = labels.read_class_weight(class_weight, classes)
+            weights = apply_class_weight(class_weight, codes, sample_weight)
+            labels.weighted_classes(classes, codes, weights)
+        threshold = parameters.share(self.threshold, "threshold")
+        if len(classes) == 2:
+            problem = self._problem(X, codes, "logistic", weights, offset, None)
+        elif threshold == 0.5:
+            problem = self._problem(X, codes, "multinomial", weights, offset, len(classes))
+        else:
+            raise ValueError(f"threshold needs two classes, but y has {len(classes)}.")
+        return Dataset([problem], codes, sample_weight, classes, class_weight)
+
+    def _fit_at(
+        self, data: Dataset, alpha: float, l1_ratio: float, start: Start | None
+    ) -> Attributes:
+        """Fit with one penalty. `start` is shaped like `coef_` and `intercept_`."""
+        problem, binary = data.problems[0], data.n_scores == 1
+        if start is not None and binary:
+            start = start[0][0], float(start[1][0])
+        solution = self._solve(problem, alpha, l1_ratio, start)
+        fitted = {
+            "classes_": data.classes,
+            "coef_": solution.coef[None] if binary else solution.coef,
+            "intercept_": np.array(solution.intercept, ndmin=1),
+            "n_iter_": np.array([solution.n_iter], dtype=np.int32),
+            "alpha_": alpha,
+            "C_": 1.0 / (alpha * problem.total_weight) if alpha else np.inf,
+            "objective_": solution.objective,
+            "gap_": solution.gap,
+            "converged_": solution.converged,
+            "history_": solution.history,
+        }
+        if alpha == 0 and binary:
+            fitted |= self._standard_errors(data, fitted)
+        return fitted
+
+    def _twin_with(self, l1_ratio: float) -> linear_model.LogisticRegression:
+        return linear_model.LogisticRegression(
+            C=self.C_,
+            l1_ratio=l1_ratio,
+            fit_intercept=self.fit_intercept,
+            class_weight=self.class_weight,
+            solver="saga" if l1_ratio else "lbfgs",  # so that it can be fitted again
+        )

@@ -1,0 +1,188 @@
+"""The lasso and the elastic net, with the penalty chosen by cross-validation."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn import linear_model
+from sklearn.base import BaseEstimator
+
+from ogive._estimators import labels, parameters
+from ogive._estimators.regressor import SparseRegressor, as_targets
+from ogive._estimators.search import CrossValidated
+from ogive._problem import Problem
+
+
+class ElasticNetCV(CrossValidated, SparseRegressor):
+    """`ElasticNet` with the penalty that scores best on held-out rows.
+
+    Parameters
+    ----------
+    l1_ratio : float or array, default=0.5
+        The value or values to try.
+    eps : float, default=1e-3
+        In a grid from the data, the weakest strength over the strongest. For ``l1_ratio=0``, which
+        no strength makes all zero, the range comes from the data too.
+    alphas : int or array, default=100
+        The strengths to try, or how many to take from the data for each l1 ratio.
+    cv : int, splitter or iterable of (train, test), optional
+        None is 5 folds.
+    scoring : str or callable, optional
+        Any scikit-learn scorer. None is the mean squared error.
+    rule, n_jobs, verbose
+        As in `LogisticRegressionCV`.
+    fit_intercept, positive, standardize, penalty_factor, bounds, solver, tol, max_iter, \
+random_state, keep_history
+        As in `ElasticNet`. Each fold finds its own deviations.
+
+    Attributes
+    ----------
+    alpha_, l1_ratio_ : float
+        The choice.
+    alphas_ : ndarray of shape (n_alphas,) or (n_l1_ratios, n_alphas)
+        The grid, strongest first.
+    mse_path_ : ndarray of shape (n_l1_ratios, n_alphas, n_folds), without axes of length 1
+        The held-out mean squared errors; with another `scoring`, its scores negated.
+    cv_curve_ : Curve
+        The mean scores, their standard errors, and both rules' choices.
+    coef_, intercept_, n_iter_, objective_, gap_, dual_gap_, converged_, history_, \
+standard_errors_, needs_offset_, n_features_in_, feature_names_in_
+        As in `ElasticNet`.
+    """
+
+    _default_scoring = "neg_mean_squared_error"
+
+    def __init__(
+        self,
+        *,
+        l1_ratio: Any = 0.5,
+        eps: float = 1e-3,
+        alphas: Any = 100,
+        cv: Any = None,
+        scoring: Any = None,
+        rule: str = "best",
+        fit_intercept: bool = True,
+        positive: bool = False,
+        standardize: bool = False,
+        penalty_factor: Any = None,
+        bounds: Any = None,
+        solver: Any = "auto",
+        tol: float = 1e-7,
+        max_iter: int = parameters.MAX_ITER,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+        keep_history: bool = False,
+    ) -> None:
+        self.l1_ratio = l1_ratio
+        self.eps = eps
+        self.alphas = alphas
+        self.cv = cv
+        self.scoring = scoring
+        self.rule = rule
+        self.fit_intercept = fit_intercept
+        self.positive = positive
+        self.standardize = standardize
+        self.penalty_factor = penalty_factor
+        self.bounds = bounds
+        self.solver = solver
+        self.tol = tol
+        self.max_iter = max_iter
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+        self.keep_history = keep_history
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        offset: Any = None,
+        groups: Any = None,
+        **params: Any,
+    ) -> Self:
+        """Choose the penalty, then fit with it.
+
+        The arguments are those of `LogisticRegressionCV.fit`, with one number for each row in y.
+        """
+        data = self._dataset(X, labels.as_vector(as_targets(y)), sample_weight, offset)
+        l1_ratios = parameters.listed(self.l1_ratio, "l1_ratio", parameters.share)
+        alphas = self._grid(data.problems[0], l1_ratios)
+        search = self._plan(alphas, l1_ratios, summed=False, keep_models=False)
+        results = self._search(data, data.y, search, groups, params)
+        curve = self._curve(search.strengths, l1_ratios, results.scores)
+        index = self._choose(curve)
+        alpha, l1_ratio = float(curve.alphas[index]), float(l1_ratios[index[0]])
+        fitted = self._fit_net(data, alpha, l1_ratio, self._start_from(results, index))
+        fitted |= {
+            "l1_ratio_": l1_ratio,
+            "alphas_": alphas[0] if len(alphas) == 1 else alphas,
+            "mse_path_": np.squeeze(-np.moveaxis(results.scores, 0, 2)),
+            "cv_curve_": curve,
+        }
+        return self._keep(data, fitted)
+
+    def _grid(self, problem: Problem, l1_ratios: np.ndarray) -> np.ndarray:
+        """One row of strengths for all the l1 ratios, or one for each."""
+        count = parameters.grid_size(self.alphas, "alphas")
+        if count is None:
+            return -np.sort(-parameters.listed(self.alphas, "alphas"))[None]
+        return np.array(
+            [problem.alpha_grid(count, ratio, self.eps if ratio else None) for ratio in l1_ratios]
+        )
+
+    def _sklearn_twin(self) -> BaseEstimator:
+        return self._twin_with(linear_model.ElasticNet, l1_ratio=self.l1_ratio_)
+
+
+class LassoCV(ElasticNetCV):
+    """`Lasso` with the penalty that scores best on held-out rows.
+
+    It is `ElasticNetCV` with ``l1_ratio=1``, and has its other parameters and its attributes.
+    """
+
+    l1_ratio = 1.0
+
+    def __init__(
+        self,
+        *,
+        eps: float = 1e-3,
+        alphas: Any = 100,
+        cv: Any = None,
+        scoring: Any = None,
+        rule: str = "best",
+        fit_intercept: bool = True,
+        positive: bool = False,
+        standardize: bool = False,
+        penalty_factor: Any = None,
+        bounds: Any = None,
+        solver: Any = "auto",
+        tol: float = 1e-7,
+        max_iter: int = parameters.MAX_ITER,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+        keep_history: bool = False,
+    ) -> None:
+        self.eps = eps
+        self.alphas = alphas
+        self.cv = cv
+        self.scoring = scoring
+        self.rule = rule
+        self.fit_intercept = fit_intercept
+        self.positive = positive
+        self.standardize = standardize
+        self.penalty_factor = penalty_factor
+        self.bounds = bounds
+        self.solver = solver
+        self.tol = tol
+        self.max_iter = max_iter
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+        self.keep_history = keep_history
+
+    def _sklearn_twin(self) -> BaseEstimator:
+        return self._twin_with(linear_model.Lasso)

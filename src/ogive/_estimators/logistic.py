@@ -1,0 +1,154 @@
+"""Logistic regression with one penalty."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from ogive._estimators import labels, parameters
+from ogive._estimators.base import Start
+from ogive._estimators.classifier import Classifier
+from ogive._selection.dataset import Dataset
+from ogive._validation import as_flag, as_real
+
+
+class LogisticRegression(Classifier):
+    """Logistic regression with an L2, L1 or elastic-net penalty; multinomial past two classes.
+
+    It minimises the weighted mean cross-entropy plus
+    ``alpha · Σ fⱼ·(l1_ratio·|wⱼ| + (1 − l1_ratio)/2·wⱼ²)``. The intercept is never penalised.
+
+    Parameters
+    ----------
+    C : float, optional
+        The inverse penalty, as in scikit-learn: ``alpha = 1 / (C · total weight)``. With neither
+        `C` nor `alpha`, it is 1. ``np.inf`` is no penalty.
+    alpha : float, optional
+        The penalty's strength (not a learning rate), instead of `C`. 0 is no penalty.
+    l1_ratio : float, default=0.0
+        0 is L2, 1 is L1, and values between are the elastic net.
+    fit_intercept : bool, default=True
+    class_weight : dict or "balanced", optional
+        Multiplies the sample weights, by label. "balanced" gives the classes equal totals.
+    threshold : float, default=0.5
+        `predict` gives ``classes_[1]`` where its probability is above this. Two classes only.
+    standardize : bool, default=False
+        Penalise the coefficients of standardised columns. `coef_` stays in raw units.
+    penalty_factor : array of shape (n_features,) or dict by column name, optional
+        Each column's fⱼ. 0 leaves a column unpenalised.
+    bounds : (lower, upper) or dict of them by column name, optional
+        Limits on the coefficients, as numbers or arrays.
+    solver : "auto" or GradientDescent, default="auto"
+    tol : float, default=1e-7
+        The fit stops when its objective is known to be within this share of the optimum.
+    max_iter : int, default=1000
+    warm_start : bool, default=False
+        Start from the last fit, unless the classes or the width have changed.
+    random_state : int or RandomState, optional
+        Seeds row sampling and sweep order. None is a fixed seed.
+    n_jobs : int, optional
+        Threads; None is all that the process may use. The result does not depend on it.
+    verbose : int, default=0
+        Above 0, print a line for each iteration.
+    keep_history : bool, default=False
+        Keep every iteration's coefficients in ``history_.coef``.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    coef_ : ndarray of shape (1, n_features) or (n_classes, n_features)
+    intercept_ : ndarray of shape (1,) or (n_classes,)
+    n_iter_ : ndarray of shape (1,)
+    alpha_, C_ : float
+        The penalty that was used, in both forms.
+    objective_, gap_ : float
+        The objective reached, and a bound on how far above the optimum it is.
+    converged_ : bool
+    history_ : History
+        ``history_.objective`` holds the objective at the start and after each iteration.
+    standard_errors_ : ndarray of shape (1 + n_features,) or None
+        The intercept's comes first. Only for unpenalised, unbounded fits of two classes.
+    needs_offset_ : bool
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only when X was a frame with named columns.
+    """
+
+    def __init__(
+        self,
+        *,
+        C: float | None = None,
+        alpha: float | None = None,
+        l1_ratio: float = 0.0,
+        fit_intercept: bool = True,
+        class_weight: Any = None,
+        threshold: float = 0.5,
+        standardize: bool = False,
+        penalty_factor: Any = None,
+        bounds: Any = None,
+        solver: Any = "auto",
+        tol: float = 1e-7,
+        max_iter: int = parameters.MAX_ITER,
+        warm_start: bool = False,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+        keep_history: bool = False,
+    ) -> None:
+        self.C = C
+        self.alpha = alpha
+        self.l1_ratio = l1_ratio
+        self.fit_intercept = fit_intercept
+        self.class_weight = class_weight
+        self.threshold = threshold
+        self.standardize = standardize
+        self.penalty_factor = penalty_factor
+        self.bounds = bounds
+        self.solver = solver
+        self.tol = tol
+        self.max_iter = max_iter
+        self.warm_start = warm_start
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+        self.keep_history = keep_history
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
+        """Fit the model. If that fails or is interrupted, the model is left as it was.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or frame of shape (n_samples, n_features)
+        y : array of shape (n_samples,)
+            Labels of any kind that can be sorted.
+        sample_weight : array of shape (n_samples,), optional
+            Weight k counts as k copies of the row, and 0 as no row.
+        offset : array of shape (n_samples,) or (n_samples, n_classes), optional
+            A known part of the linear scores. The predict methods then need one too.
+        """
+        data = self._dataset(X, labels.as_labels(y), sample_weight, offset)
+        start = self._last_fit(data) if as_flag(self.warm_start, "warm_start") else None
+        alpha = self._alpha(data.problems[0].total_weight)
+        return self._keep(data, self._fit_at(data, alpha, self.l1_ratio, start))
+
+    def _alpha(self, total_weight: float) -> float:
+        if self.alpha is None:
+            C = 1.0 if self.C is None else parameters.inverse_strength(self.C, "C")
+            return 1.0 / (C * total_weight)
+        if self.C is not None:
+            raise ValueError("Give C or alpha, not both: alpha = 1 / (C · total weight).")
+        return as_real(self.alpha, "alpha")
+
+    def _last_fit(self, data: Dataset) -> Start | None:
+        if not hasattr(self, "coef_") or data.classes is None:
+            return None
+        coef, classes = self._dense_coef(), np.asarray(getattr(self, "classes_", data.classes))
+        same_shape = coef.shape == (data.n_scores, data.problems[0].n_features)
+        if not same_shape or classes.tolist() != data.classes.tolist():
+            return None
+        return coef, np.full(len(coef), self.intercept_ if self.fit_intercept else 0.0)
+
+    def _sklearn_twin(self) -> BaseEstimator:
+        return self._twin_with(self.l1_ratio)

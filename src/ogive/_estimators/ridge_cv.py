@@ -1,0 +1,203 @@
+"""Ridge regression that chooses its penalty, by leave-one-out or by folds."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.metrics import get_scorer
+
+from ogive._estimators import parameters
+from ogive._estimators.base import Attributes
+from ogive._estimators.regressor import RidgeRegressor
+from ogive._estimators.search import CrossValidated, Params, rows_of
+from ogive._selection.curve import Curve, make_curve
+from ogive._selection.dataset import Dataset
+from ogive._selection.leave_one_out import LeftOut, leave_one_out
+from ogive._validation import as_flag
+
+
+class RidgeCV(MultiOutputMixin, CrossValidated, RidgeRegressor):
+    """`Ridge` with the penalty that scores best on held-out rows.
+
+    By default each row is left out in turn, with all of its weight. That has a closed form, so
+    many strengths cost little more than one. With `standardize` or `bounds` it has none, and the
+    model is fitted once for each row.
+
+    Parameters
+    ----------
+    alphas : float or array, default=(0.1, 1.0, 10.0)
+        The values of `Ridge`'s alpha to try. Leave-one-out needs them above 0.
+    cv : int, splitter or iterable of (train, test), optional
+        None is leave-one-out.
+    scoring : str or callable, optional
+        Any scikit-learn scorer. None is the mean squared error for leave-one-out, and R² for
+        folds. Leave-one-out scores all the rows' predictions together.
+    store_cv_results : bool, default=False
+        Keep `cv_results_`. Leave-one-out only.
+    alpha_per_target : bool, default=False
+        Choose for each column of y separately. Leave-one-out only.
+    rule, n_jobs, verbose
+        As in `LogisticRegressionCV`.
+    fit_intercept, standardize, penalty_factor, bounds, solver, tol, max_iter, random_state, \
+keep_history
+        As in `Ridge`.
+
+    Attributes
+    ----------
+    alpha_, best_score_ : float or ndarray of shape (n_targets,)
+        The choice, and its score.
+    cv_results_ : ndarray of shape (n_samples, n_alphas) or (n_samples, n_targets, n_alphas)
+        Each row's weighted squared error; with a `scoring`, its held-out prediction.
+    cv_curve_ : Curve
+        The mean scores over all targets, their standard errors, and both rules' choices.
+    coef_, intercept_, n_iter_, objective_, gap_, converged_, history_, standard_errors_, \
+needs_offset_, n_features_in_, feature_names_in_
+        As in `Ridge`.
+    """
+
+    _default_scoring = "r2"
+
+    def __init__(
+        self,
+        alphas: Any = (0.1, 1.0, 10.0),
+        *,
+        cv: Any = None,
+        scoring: Any = None,
+        rule: str = "best",
+        store_cv_results: bool = False,
+        alpha_per_target: bool = False,
+        fit_intercept: bool = True,
+        standardize: bool = False,
+        penalty_factor: Any = None,
+        bounds: Any = None,
+        solver: Any = "auto",
+        tol: float = 1e-7,
+        max_iter: int = parameters.MAX_ITER,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+        keep_history: bool = False,
+    ) -> None:
+        self.alphas = alphas
+        self.cv = cv
+        self.scoring = scoring
+        self.rule = rule
+        self.store_cv_results = store_cv_results
+        self.alpha_per_target = alpha_per_target
+        self.fit_intercept = fit_intercept
+        self.standardize = standardize
+        self.penalty_factor = penalty_factor
+        self.bounds = bounds
+        self.solver = solver
+        self.tol = tol
+        self.max_iter = max_iter
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+        self.keep_history = keep_history
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        offset: Any = None,
+        groups: Any = None,
+        **params: Any,
+    ) -> Self:
+        """Choose the penalty, then fit with it.
+
+        X, y, `sample_weight` and `offset` are as in `Ridge.fit`, and the rest as in
+        `LogisticRegressionCV.fit`.
+        """
+        for name in ("store_cv_results", "alpha_per_target"):
+            if as_flag(getattr(self, name), name) and self.cv is not None:
+                raise ValueError(f"{name}=True needs leave-one-out: leave cv=None.")
+        alphas = parameters.listed(self.alphas, "alphas")
+        data = self._dataset(X, y, sample_weight, offset)
+        if self.cv is None:
+            return self._keep(data, self._fit_by_leaving_out(data, alphas, groups, params))
+        search = self._plan(alphas, np.zeros(1), summed=True, keep_models=False)
+        results = self._search(data, data.y, search, groups, params)
+        curve = self._curve(search.strengths, search.l1_ratios, results.scores)
+        index = self._choose(curve)
+        fitted = self._fit_ridge(data, float(curve.alphas[index]), self._start_from(results, index))
+        fitted |= {"best_score_": float(curve.mean[index]), "cv_curve_": curve}
+        return self._keep(data, fitted)
+
+    def _fit_by_leaving_out(
+        self, data: Dataset, alphas: np.ndarray, groups: Any, params: Params
+    ) -> Attributes:
+        self._check_leaving_out(alphas, groups)
+        _, for_scorer = self._route(data, None, params)
+        keep = self.store_cv_results or self.scoring is not None
+        left_out = leave_one_out(data, alphas, keep_residuals=keep, verbose=self.verbose)
+        if left_out.unconverged is not None:
+            self._warn_unconverged(left_out.unconverged)
+        curves, per_row = self._left_out_curves(data, alphas, left_out, for_scorer)
+        deciding = curves[1:] or curves
+        choices = [self._choose(curve) for curve in deciding]
+        chosen = alphas[[column for _, column in choices]]
+        scores = np.array([curve.mean[at] for curve, at in zip(deciding, choices, strict=True)])
+        shared = len(deciding) == 1
+        fitted = self._fit_ridge(data, float(chosen[0]) if shared else chosen, None)
+        fitted |= {"best_score_": float(scores[0]) if shared else scores, "cv_curve_": curves[0]}
+        if self.store_cv_results:
+            fitted["cv_results_"] = per_row.swapaxes(1, 2).reshape(*data.y.shape, len(alphas))
+        return fitted
+
+    def _check_leaving_out(self, alphas: np.ndarray, groups: Any) -> None:
+        if not alphas.all():
+            raise ValueError("Leave-one-out needs alphas above 0. To try 0 as well, pass cv=5.")
+        if groups is not None:
+            raise ValueError("Leave-one-out would ignore groups: pass cv=GroupKFold() or the like.")
+        if parameters.rule(self.rule) == "1se" and self.scoring is not None:
+            raise ValueError(
+                "With a scoring, leave-one-out gives one score and no standard error. For "
+                "rule='1se', leave scoring=None or pass cv=5."
+            )
+
+    def _left_out_curves(
+        self, data: Dataset, alphas: np.ndarray, left_out: LeftOut, params: Params
+    ) -> tuple[list[Curve], Any]:
+        """The curve of all targets, then each one's if they choose apart; and `cv_results_`."""
+        apart = len(data.problems) if self.alpha_per_target and len(data.problems) > 1 else 0
+        residuals: Any = left_out.residuals
+        if self.scoring is None:
+            name = "neg_mean_squared_error"
+            per_row = None if residuals is None else np.square(residuals, out=residuals)
+            means, errors = (
+                -left_out.mean().T[: 1 + apart],
+                left_out.standard_error().T[: 1 + apart],
+            )
+        else:
+            name, y = self._scoring_name(), data.y.reshape(len(data.y), 1, -1)
+            with np.errstate(invalid="ignore"):  # a row with no weight has no prediction
+                per_row = y - residuals / np.sqrt(data.weights())[:, None, None]
+            every = slice(None) if len(data.problems) > 1 else 0
+            scored = [self._score_rows(data, per_row, at, params) for at in range(apart) or [every]]
+            means = np.array([np.mean(scored, axis=0), *scored[:apart]])
+            errors = np.zeros_like(means)
+        curves = [
+            make_curve(alphas[None], np.zeros(1), mean[None], error[None], name)
+            for mean, error in zip(means, errors, strict=True)
+        ]
+        return curves, per_row
+
+    def _score_rows(
+        self, data: Dataset, predictions: np.ndarray, targets: Any, params: Params
+    ) -> np.ndarray:
+        scorer, rows = get_scorer(self._scoring()), np.flatnonzero(data.weights())
+        y = data.y.reshape(len(data.y), -1)[rows, targets]
+        keywords = rows_of(params, rows, len(data.y))
+        per_alpha = predictions.swapaxes(0, 1)
+        return np.array([scorer(_Echo(), each[rows, targets], y, **keywords) for each in per_alpha])
+
+
+class _Echo(RegressorMixin, BaseEstimator):
+    """Lets a scorer judge predictions that are already made, by handing them over as X."""
+
+    def predict(self, predictions: np.ndarray) -> np.ndarray:
+        return predictions

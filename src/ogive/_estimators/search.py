@@ -1,0 +1,170 @@
+"""Connects the CV estimators to scikit-learn's splitters, scorers and metadata routing."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+import sklearn
+from sklearn.metrics import get_scorer
+from sklearn.model_selection import check_cv
+from sklearn.utils import metadata_routing
+
+from ogive._estimators import parameters
+from ogive._estimators.base import LinearModel, Start
+from ogive._selection.curve import Curve, average_folds, make_curve, warn_at_edge
+from ogive._selection.dataset import Dataset
+from ogive._selection.folds import FoldResults, PathScorer, Search, checked_splits, cross_validate
+from ogive._selection.held_out import path_scorer
+from ogive._warnings import warn
+
+Params = dict[str, Any]
+
+
+class CrossValidated(LinearModel):
+    """An estimator that chooses its own penalty."""
+
+    # Groups are the splitter's to ask for.
+    __metadata_request__fit: ClassVar = {"groups": metadata_routing.UNUSED}
+
+    _default_scoring: ClassVar[str]  # what scoring=None means
+
+    def get_metadata_routing(self) -> metadata_routing.MetadataRouter:
+        """Return where `fit` sends metadata: to the splitter, and to a scorer that is an object."""
+        router = metadata_routing.MetadataRouter(owner=self).add_self_request(self)
+        mapping = metadata_routing.MethodMapping
+        router.add(splitter=self.cv, method_mapping=mapping().add(caller="fit", callee="split"))
+        if callable(self.scoring):
+            scoring = mapping().add(caller="fit", callee="score")
+            router.add(scorer=self.scoring, method_mapping=scoring)
+        return router
+
+    def _solver_verbosity(self) -> int:
+        return max(self.verbose - 1, 0)  # the first level is the progress bar
+
+    def _scoring(self) -> Any:
+        if not (self.scoring is None or isinstance(self.scoring, str) or callable(self.scoring)):
+            raise ValueError(f"scoring must be a name, a scorer or None, got {self.scoring!r}.")
+        return self._default_scoring if self.scoring is None else self.scoring
+
+    def _route(self, data: Dataset, groups: Any, params: Params) -> tuple[Params, Params]:
+        """The keywords for the splitter, and for the scorer."""
+        grouped = {} if groups is None else {"groups": groups}
+        weighted = {} if data.sample_weight is None else {"sample_weight": data.sample_weight}
+        if not sklearn.get_config()["enable_metadata_routing"]:
+            if params:
+                raise ValueError(
+                    f"fit got {sorted(params)}, which it can pass on to a splitter or scorer only "
+                    "under sklearn.set_config(enable_metadata_routing=True)."
+                )
+            return grouped, weighted
+        routed = metadata_routing.process_routing(self, "fit", **grouped, **weighted, **params)
+        scored = routed["scorer"]["score"] if callable(self.scoring) else weighted
+        return routed["splitter"]["split"], scored
+
+    def _search(
+        self,
+        data: Dataset,
+        y: np.ndarray,
+        search: Search,
+        groups: Any,
+        params: Params,
+    ) -> FoldResults:
+        """Run the folds. `y` is as the user gave it, for a splitter or scorer of their own."""
+        for_splitter, for_scorer = self._route(data, groups, params)
+        splitter = check_cv(self.cv, data.y, classifier=data.classes is not None)
+        split_by = data.y if self.cv is None or isinstance(self.cv, Integral) else y
+        splits = checked_splits(splitter.split(data.problems[0].X, split_by, **for_splitter), data)
+        quick = path_scorer(data, self._scoring(), getattr(self, "threshold", 0.5))
+        score = quick or self._scorer_of_models(data, y, for_scorer)
+        results = cross_validate(
+            data, splits, search, score, score_is_thread_safe=quick is not None
+        )
+        self._warn_about_folds(data, results)
+        return results
+
+    def _plan(
+        self, strengths: np.ndarray, l1_ratios: np.ndarray, *, summed: bool, keep_models: bool
+    ) -> Search:
+        parameters.rule(self.rule)
+        return Search(
+            strengths=np.array(np.broadcast_to(strengths, (len(l1_ratios), strengths.shape[-1]))),
+            l1_ratios=l1_ratios,
+            summed=summed,
+            solver=parameters.solver(self.solver),
+            n_jobs=self.n_jobs,
+            verbose=self.verbose,
+            keep_models=keep_models,
+        )
+
+    def _scorer_of_models(self, data: Dataset, y: np.ndarray, params: Params) -> PathScorer:
+        """Hands a scikit-learn scorer one fitted estimator for each strength."""
+        scoring, classes, offsets = self._scoring(), data.classes, data.offsets()
+        scorer: Callable[..., float] = get_scorer(scoring)
+        if isinstance(scoring, str) and classes is not None:
+            # Named scorers take 1 for the positive label, whatever the user's labels are.
+            y, classes = data.y.astype(np.intp), np.arange(len(classes))
+        X = data.problems[0].X
+        blank = type(self)(**self.get_params(deep=False))
+        shared: Params = {"n_features_in_": X.shape[1]}
+        shared |= {} if classes is None else {"classes_": classes}
+
+        def score(models: np.ndarray, rows: np.ndarray) -> np.ndarray:
+            held_out, labels, keywords = X[rows], y[rows], rows_of(params, rows, len(y))
+            offset = None if offsets is None else offsets[rows]
+            if data.n_scores == 1:
+                offset = None if offset is None else offset[:, 0]
+                models = models[:, 0] if classes is None else models
+            copies = (
+                blank._copy_with(
+                    coef_=model[..., :-1].copy(),
+                    intercept_=model.T[-1].copy(),
+                    _scoring_offset=offset,
+                    **shared,
+                )
+                for model in models
+            )
+            return np.array([float(scorer(copy, held_out, labels, **keywords)) for copy in copies])
+
+        return score
+
+    def _warn_about_folds(self, data: Dataset, results: FoldResults) -> None:
+        if results.unconverged is not None:
+            self._warn_unconverged(results.unconverged)
+        if results.unseen and data.classes is not None:
+            unseen = data.classes[np.unique(np.concatenate(list(results.unseen.values())))]
+            warn(
+                f"The training rows of fold(s) {sorted(results.unseen)} lack a class: "
+                f"{unseen.tolist()}. Those folds give it no probability, so their scores are poor "
+                "at every penalty. Use stratified or fewer folds, or merge the rare class.",
+                UserWarning,
+            )
+
+    def _curve(self, alphas: np.ndarray, l1_ratios: np.ndarray, scores: np.ndarray) -> Curve:
+        return make_curve(alphas, l1_ratios, *average_folds(scores), self._scoring_name())
+
+    def _scoring_name(self) -> str:
+        scoring = self._scoring()
+        return scoring if isinstance(scoring, str) else getattr(scoring, "__name__", "score")
+
+    def _choose(self, curve: Curve) -> tuple[int, int]:
+        warn_at_edge(curve)
+        return curve.best if parameters.rule(self.rule) == "best" else curve.one_se
+
+    def _start_from(self, results: FoldResults, index: tuple[int, int]) -> Start | None:
+        model = results.mean_model(index) if self.solver == "auto" else None
+        return None if model is None else (model[:, :-1], model[:, -1])
+
+
+def rows_of(params: Params, rows: np.ndarray, n_rows: int) -> Params:
+    """Cut every value that has an entry for each row down to `rows`."""
+
+    def cut(value: Any) -> Any:
+        value = np.asarray(value) if isinstance(value, list) and len(value) == n_rows else value
+        if getattr(value, "shape", ())[:1] != (n_rows,):
+            return value
+        return getattr(value, "iloc", value)[rows]
+
+    return {name: cut(value) for name, value in params.items()}

@@ -1,0 +1,90 @@
+"""The validation curve, and the choice of a point on it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ogive._warnings import warn
+
+
+class GridEdgeWarning(UserWarning):
+    """The best penalty is the weakest or strongest one tried, so a better one may lie beyond."""
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """The held-out score of every penalty that was tried.
+
+    Attributes
+    ----------
+    alphas : ndarray of shape (n_l1_ratios, n_alphas)
+        The strengths, in the units of the estimator's ``alpha_``.
+    l1_ratios : ndarray of shape (n_l1_ratios,)
+    mean, standard_error : ndarray of shape (n_l1_ratios, n_alphas)
+        The mean score over the folds (greater is better), and its standard error.
+    scoring : str
+        The name of the score.
+    best : (int, int)
+        The index of the greatest mean.
+    one_se : (int, int)
+        The index of the strongest penalty, at the best l1 ratio, whose mean is within one standard
+        error of the greatest.
+    """
+
+    alphas: np.ndarray
+    l1_ratios: np.ndarray
+    mean: np.ndarray
+    standard_error: np.ndarray
+    scoring: str
+    best: tuple[int, int]
+    one_se: tuple[int, int]
+
+
+def make_curve(
+    alphas: np.ndarray, l1_ratios: np.ndarray, mean: np.ndarray, error: np.ndarray, scoring: str
+) -> Curve:
+    """Mark both choices on a grid of mean scores."""
+    row, column = best_index(mean)
+    close_enough = mean[row] >= mean[row, column] - error[row, column]
+    strongest = int(np.where(close_enough, alphas[row], -1.0).argmax())
+    return Curve(alphas, l1_ratios, mean, error, scoring, (row, column), (row, strongest))
+
+
+def best_index(scores: np.ndarray) -> tuple[int, int]:
+    """Where the greatest score is. As in scikit-learn, a tie goes to the first strength."""
+    if not np.isfinite(scores).any():
+        raise ValueError(
+            "No penalty has a finite score: the scoring is undefined on every held-out fold. "
+            "Use larger or stratified folds, or another scoring."
+        )
+    column, row = divmod(int(np.nanargmax(scores.T)), len(scores))
+    return row, column
+
+
+def average_folds(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Mean and standard error along the first axis, over the folds that could be scored at all."""
+    scored = scores[~np.isnan(scores).all(axis=(1, 2))]
+    if len(scored) < 2:
+        return (scored if len(scored) else scores)[0], np.zeros(scores.shape[1:])
+    with np.errstate(invalid="ignore"):  # a scorer may return -inf
+        return scored.mean(axis=0), scored.std(axis=0, ddof=1) / np.sqrt(len(scored))
+
+
+def warn_at_edge(curve: Curve) -> None:
+    """Warn if the grid has an inside, and the best strength is not there."""
+    tried, best = np.unique(curve.alphas[curve.best[0]]), curve.alphas[curve.best]
+    if len(tried) < 3 or best == 0 or tried[0] < best < tried[-1]:
+        return
+    side, remedy = (
+        ("weakest", "Try weaker penalties.")
+        if best == tried[0]
+        else ("strongest", "Try stronger penalties; if none is better, X may not predict y.")
+    )
+    warn(
+        f"The best penalty, alpha={best:.3g}, is the {side} of the {len(tried)} tried "
+        f"({tried[0]:.3g} to {tried[-1]:.3g}), so a better one may lie beyond the edge of the "
+        f"grid. {remedy}",
+        GridEdgeWarning,
+    )

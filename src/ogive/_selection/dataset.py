@@ -1,0 +1,55 @@
+"""One call's training data, and the problems that its folds pose."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ogive._problem import Problem
+
+
+@dataclass(slots=True)
+class Dataset:
+    """The checked arguments of one call to ``fit``."""
+
+    problems: list[Problem]  # one for each target; they share X, and hold the class weights
+    y: np.ndarray  # class codes or targets: (n,), or (n, n_targets)
+    sample_weight: np.ndarray | None  # without the class weights
+    classes: np.ndarray | None = None
+    class_weight: np.ndarray | str | None = None  # one for each class, or "balanced"
+
+    @property
+    def n_scores(self) -> int:
+        """How many linear scores a model gives to one row."""
+        if self.classes is not None and len(self.classes) > 2:
+            return len(self.classes)
+        return len(self.problems)
+
+    def weights(self) -> np.ndarray:
+        """The sample weights, spelled out."""
+        return np.ones(len(self.y)) if self.sample_weight is None else self.sample_weight
+
+    def offsets(self) -> np.ndarray | None:
+        """The offsets as a matrix, one column for each score."""
+        offsets = [problem.offset for problem in self.problems if problem.offset is not None]
+        return np.column_stack(offsets) if offsets else None
+
+    def fold_weights(self, train: np.ndarray) -> np.ndarray:
+        """A fold is a set of weights: a row counts as often as it is listed."""
+        counted = np.bincount(train, minlength=len(self.y)) * self.weights()
+        if self.class_weight is None:
+            return counted
+        return apply_class_weight(self.class_weight, self.y, counted)
+
+
+def apply_class_weight(
+    class_weight: np.ndarray | str, codes: np.ndarray, weights: np.ndarray | None
+) -> np.ndarray:
+    """Multiply each row's weight by its class's. "balanced" gives the classes equal totals."""
+    codes = codes.astype(np.intp, copy=False)
+    if isinstance(class_weight, str):
+        totals = np.bincount(codes, weights=weights)
+        share = totals.sum() / max(np.count_nonzero(totals), 1)
+        class_weight = np.divide(share, totals, out=np.zeros(len(totals)), where=totals > 0)
+    return class_weight[codes] if weights is None else class_weight[codes] * weights
