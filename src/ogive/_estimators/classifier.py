@@ -92,10 +92,7 @@ class Classifier(ClassifierMixin, LinearModel):
         return fitted
 
     def _twin_with(self, l1_ratio: float) -> linear_model.LogisticRegression:
+        l1 = {"l1_ratio": l1_ratio, "solver": "saga"} if l1_ratio else {}  # so that it can refit
         return linear_model.LogisticRegression(
-            C=self.C_,
-            l1_ratio=l1_ratio,
-            fit_intercept=self.fit_intercept,
-            class_weight=self.class_weight,
-            solver="saga" if l1_ratio else "lbfgs",  # so that it can be fitted again
+            C=self.C_, fit_intercept=self.fit_intercept, class_weight=self.class_weight, **l1
         )

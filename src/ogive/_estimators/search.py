@@ -22,6 +22,8 @@ from ogive._warnings import warn
 
 Params = dict[str, Any]
 
+_DEFAULT_FOLDS = 5
+
 
 class CrossValidated(LinearModel):
     """An estimator that chooses its own penalty."""
@@ -74,13 +76,18 @@ class CrossValidated(LinearModel):
     ) -> FoldResults:
         """Run the folds. `y` is as the user gave it, for a splitter or scorer of their own."""
         for_splitter, for_scorer = self._route(data, groups, params)
-        splitter = check_cv(self.cv, data.y, classifier=data.classes is not None)
-        split_by = data.y if self.cv is None or isinstance(self.cv, Integral) else y
-        splits = checked_splits(splitter.split(data.problems[0].X, split_by, **for_splitter), data)
+        by_count = self.cv is None or isinstance(self.cv, Integral)
+        cv = _feasible_count(self.cv, data) if by_count else self.cv
+        splitter = check_cv(cv, data.y, classifier=data.classes is not None)
+        splits = splitter.split(data.problems[0].X, data.y if by_count else y, **for_splitter)
         quick = path_scorer(data, self._scoring(), getattr(self, "threshold", 0.5))
         score = quick or self._scorer_of_models(data, y, for_scorer)
         results = cross_validate(
-            data, splits, search, score, score_is_thread_safe=quick is not None
+            data,
+            checked_splits(splits, data),
+            search,
+            score,
+            score_is_thread_safe=quick is not None,
         )
         self._warn_about_folds(data, results)
         return results
@@ -156,6 +163,18 @@ class CrossValidated(LinearModel):
     def _start_from(self, results: FoldResults, index: tuple[int, int]) -> Start | None:
         model = results.mean_model(index) if self.solver == "auto" else None
         return None if model is None else (model[:, :-1], model[:, -1])
+
+
+def _feasible_count(cv: Any, data: Dataset) -> int:
+    """Stratifying fails outright when no class has a row for every fold, so use fewer folds."""
+    count = _DEFAULT_FOLDS if cv is None else int(cv)
+    if data.classes is None or not count <= len(data.y) <= count * len(data.classes):
+        return count
+    largest = int(np.bincount(data.y.astype(np.intp)).max())
+    if not 2 <= largest < count:
+        return count
+    warn(f"No class has {count} rows, so cv uses {largest} folds instead.", UserWarning)
+    return largest
 
 
 def rows_of(params: Params, rows: np.ndarray, n_rows: int) -> Params:
