@@ -29,7 +29,8 @@ _RECORD_MODULES = {
 _DTYPE_NAME = re.compile(
     r"bool|u?int(8|16|32|64)|float(16|32|64)|str|bytes|object|(datetime|timedelta)64\[\w+\]"
 )
-_ITEM_TYPES = {"b": {bool}, "f": {float, int}, "U": {str}, "S": {bytes}}  # the rest hold int
+# By dtype kind; the other kinds hold int.
+_ITEM_TYPES: dict[str, set[type]] = {"b": {bool}, "f": {float, int}, "U": {str}, "S": {bytes}}
 _MAX_ENTRIES = 2**31  # a short sparse file must not be able to ask for endless memory
 _SPARSE_SHARE = 1 / 3  # of non-zeros, below which their places take less room than the zeros
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
-from ogive._scoring import Scorer
 
-import ogive
 from ogive._frames import check_column_order
+from ogive._functions import log_sigmoid
+from ogive._scoring import Scorer
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -82,7 +82,7 @@ class Predictor:
             raise _no_probabilities()
         scores = self.decision_function(X, offset)
         if scores.ndim == 1:
-            return ogive.log_sigmoid(np.column_stack([-scores, scores]))
+            return log_sigmoid(np.column_stack([-scores, scores]), n_jobs=self.n_jobs)
         top = np.arange(len(scores)), scores.argmax(axis=1)
         scores -= scores[top][:, None]
         powers = np.exp(scores)

@@ -9,10 +9,11 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from ogive._scoring import Scorer
 from scipy import sparse
 
-import ogive
+from ogive._functions import sigmoid
+from ogive._scoring import Scorer
+from ogive._threads import single_threaded_blas
 
 MAX_FEATURES = 500  # the work grows as n·p², and would soon dwarf the fit
 BLOCK_ENTRIES = 2**17  # small enough for the cache, large enough to hide Python's overhead
@@ -67,9 +68,10 @@ def standard_errors(
         residuals = np.reshape(y, scores.shape) - scores
         dispersion = np.einsum("i,i...,i...->...", weights, residuals, residuals) / dof
     else:
-        dispersion, weights = 1.0, weights * ogive.sigmoid(scores) * ogive.sigmoid(-scores)
+        dispersion, weights = 1.0, weights * sigmoid(scores, n_jobs=1) * sigmoid(-scores, n_jobs=1)
 
-    unit_errors = _unit_errors(X, np.sqrt(weights), fit_intercept)
+    with single_threaded_blas():
+        unit_errors = _unit_errors(X, np.sqrt(weights), fit_intercept)
     if unit_errors is None:
         return None, None
     errors = np.outer(np.sqrt(dispersion), unit_errors).reshape(*np.shape(coef)[:-1], -1)

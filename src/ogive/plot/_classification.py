@@ -66,8 +66,9 @@ def decision_boundary(
     ax.imshow(shading, extent=extent, origin="lower", aspect="auto")
     for code in np.unique(regions)[1:]:
         ax.contour(across, up, regions == code, levels=[0.5], colors="black", linewidths=0.8)
+    style: dict[str, Any] = {"s": 18, "edgecolor": "white", "linewidth": 0.4}
     handles = [
-        ax.scatter(*points[codes == code].T, s=18, color=colour, edgecolor="white", linewidth=0.4)
+        ax.scatter(points[codes == code, 0], points[codes == code, 1], color=colour, **style)
         for code, colour in enumerate(palette)
     ]
     if len(classes) <= NAMED_CLASSES:

@@ -156,7 +156,7 @@ def _draw_curves(
     groups: list[str],
 ) -> None:
     """Colour and name the first columns of `curves` in `ranking`; draw the others faintly."""
-    ranking = ranking[curves.any(axis=0)[ranking]]
+    ranking = ranking[np.count_nonzero(curves, axis=0)[ranking] > 0]
     named, others = ranking[:NAMED_CURVES], ranking[NAMED_CURVES:]
     ax.axhline(0, color="black", linewidth=0.6)
     handles: list[Any] = [
