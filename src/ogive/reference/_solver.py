@@ -53,8 +53,7 @@ def solve(X: Any, y: ArrayLike, *, loss: str = "logistic", **options: Any) -> Op
         whose objective is the infimum, to rounding.
     """
     problem = _prepare(X, y, loss=loss, **options)
-    w = _newton(problem)
-    rows = w.reshape(problem.y.shape[1], -1)
+    rows = _newton(problem).reshape(problem.y.shape[1], -1)
     if loss == "multinomial":  # adding one number to every class's score changes nothing
         penalty = problem.penalty
         loose = (penalty.l1 + penalty.l2 == 0) & np.isinf(penalty.lower) & np.isinf(penalty.upper)
@@ -62,8 +61,8 @@ def solve(X: Any, y: ArrayLike, *, loss: str = "logistic", **options: Any) -> Op
     coef = rows[:, 1:] / problem.scale
     intercept = rows[:, 0] - coef @ problem.centre
     if loss == "multinomial":
-        return Optimum(coef, intercept - intercept.mean(), problem.value(w))
-    return Optimum(coef[0], float(intercept[0]), problem.value(w))
+        return Optimum(coef, intercept - intercept.mean(), problem.value(rows))
+    return Optimum(coef[0], float(intercept[0]), problem.value(rows))
 
 
 def objective(
