@@ -9,6 +9,7 @@ from scipy.special import expit
 from .task import Task
 
 SIGNAL = 2.0  # the spread of the true scores: about 78% accuracy on balanced classes
+TOPICS = 20
 
 
 def labelled(rng, X, *, classes=2, loss="logistic", informative=None, shift=0.0, **settings):
@@ -43,11 +44,12 @@ def raw(rng, n, p, **settings):
 
 
 def text(rng, n, p, per_row, *, layout="csr", **settings):
-    """Rows of unit length with exactly `per_row` entries, in columns of Zipf-like frequency."""
-    columns = ((p - per_row) / 100 + 1) ** rng.random((n, per_row), dtype=np.float32)
-    columns = np.sort((100 * (columns - 1)).astype(np.int32), axis=1)
-    columns += np.arange(per_row, dtype=np.int32)  # makes a row's columns distinct
-    values = np.log1p(columns) * rng.uniform(0.5, 1.5, columns.shape) + 1
+    """Unit rows of `per_row` words with Zipf-like frequencies; half follow the row's topic."""
+    span = p - per_row
+    ranks = (100 * ((span / 100 + 1) ** rng.random((n, per_row)) - 1)).astype(np.int32)
+    ranks[:, ::2] += span // TOPICS * rng.integers(TOPICS, size=(n, 1), dtype=np.int32)
+    columns = np.sort(ranks % span, axis=1) + np.arange(per_row, dtype=np.int32)  # all distinct
+    values = rng.lognormal(sigma=0.5, size=columns.shape)
     values /= np.linalg.norm(values, axis=1, keepdims=True)
     indptr = per_row * np.arange(n + 1, dtype=np.int32)
     X = sparse.csr_matrix((values.ravel(), columns.ravel(), indptr), shape=(n, p))
@@ -86,7 +88,7 @@ FRESH = {
     ),
     "fresh-float32-l2": lambda r: dense(r, 200_000, 100, correlation=0.7, dtype="f4", l2=1),
     "fresh-frame-l2": lambda r: in_frame(raw(r, 100_000, 30, l2=1)),
-    "fresh-csc-l1": lambda r: text(r, 50_000, 100_000, 40, layout="csc").with_l1(0.05),
+    "fresh-csc-l1": lambda r: text(r, 50_000, 100_000, 40, layout="csc").with_l1(0.02),
     "fresh-1m-columns-l2": lambda r: text(r, 60_000, 1_000_000, 50, l2=0.3),
     "fresh-3-classes-l1": lambda r: dense(r, 10_000, 60, correlation=0.5, classes=3).with_l1(0.01),
     "fresh-8-classes-sparse-l2": lambda r: text(r, 20_000, 20_000, 30, classes=8, l2=1),
