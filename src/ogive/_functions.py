@@ -55,7 +55,7 @@ def _apply(function: str, z: ArrayLike, out: NDArray[Any] | None, n_jobs: int | 
     result: Any = out if direct else np.empty_like(values)
     if values.size:
         _kernels.elementwise.apply(
-            getattr(_kernels.elementwise, function),
+            _kernels.elementwise.Function[function],
             values.ravel("K"),
             np.asarray(result).ravel("K"),
             values.shape[-1] if by_rows else 1,

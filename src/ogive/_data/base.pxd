@@ -3,11 +3,16 @@ from ogive._runtime.status cimport RAISED, Status
 from ogive._runtime.team cimport Team
 from ogive._runtime.workspace cimport Workspace, index
 
+# Which matrix a plan asks for, if not the block of the output with that number.
+cdef enum:
+    WHOLE = -1
+    POOLED = -2  # one block over the features, with the outputs' mean curvature
+
 # How closely a Gram matrix must match the Hessian.
 cdef struct GramPlan:
     double n_rows  # sample about this many; 0 for all
     bint single  # multiply in float32
-    bint pooled  # one matrix over the features, with the outputs' mean curvature
+    index part
 
 
 cdef class Data(Workspace):
@@ -47,6 +52,9 @@ cdef class Data(Workspace):
 
     cdef inline index coordinate(self, index place) noexcept nogil:
         return place if self.coordinates == NULL else self.coordinates[place]
+
+    cdef inline index gram_size(self, GramPlan plan) noexcept nogil:
+        return self.size if plan.part == WHOLE else self.size // self.n_outputs
 
     cdef inline index group(self, index place) noexcept nogil:
         return 0 if self.n_outputs == 1 else self.groups[place]

@@ -11,11 +11,12 @@ cdef class RowSampler(Workspace):
     cdef double* column_scales
     cdef double* row_sizes
     cdef double intercept_scale, rate
-    cdef index skip
+    cdef index skip, output
 
     cdef int aim(self, double n_rows) except -1 nogil
     cdef int run(self, Visitor visitor, index length, bint reads_matrix) except -1 nogil
     cdef void pool_curvature(self, Visit* visit) noexcept nogil
+    cdef double curvature(self, const double* diagonal) noexcept nogil
 
 
 cdef class GramBuilder(Workspace):
@@ -23,7 +24,7 @@ cdef class GramBuilder(Workspace):
     cdef RowSampler sampler
     cdef Tile layout
     cdef index output, tile_rows, n_mapped
-    cdef bint sampling, by_pairs
+    cdef bint sampling, by_pairs, in_place
     cdef index* columns
     cdef index* places
     cdef int* groups

@@ -2,15 +2,14 @@
 
 from libc.math cimport sqrt
 
+from ogive._data.base cimport POOLED, WHOLE
 from ogive._data.sweep cimport MAX_CHUNKS, Pass
 from ogive._kernels.matrix cimport MAX_TILE_ROWS, Block
 from ogive._runtime cimport blas
 from ogive._runtime.vectors cimport uniform
 
 cdef enum:
-    # Which matrix a part is, if not one output's diagonal block.
-    COUPLING = -1
-    POOLED = -2
+    COUPLING = WHOLE  # the part of the whole matrix outside the outputs' own blocks
     TILE_ENTRIES = 4096  # a narrow tile stays in the L1 cache
     SCAN_ROWS = 256
     FREE_PARTIAL_ENTRIES = 1 << 18  # partial sums up to this size are outside the memory budget
@@ -84,16 +83,21 @@ cdef class RowSampler(Workspace):
         return self.passes.sweep.run(job)
 
     cdef void pool_curvature(self, Visit* visit) noexcept nogil:
-        """One curvature for each row of the block, in `values`."""
-        cdef index i, k, width = self.passes.loss.n_outputs
-        cdef double total
+        """One curvature for each row of the block, in `values`: `output`'s, or the mean."""
+        cdef index i, width = self.passes.loss.n_outputs
         self.passes.loss.diagonal(visit.block.start, visit.block.stop, visit.values)
         visit.block.width = 1
         for i in range(visit.block.stop - visit.block.start if width > 1 else 0):
-            total = 0.0
-            for k in range(width):
-                total += visit.values[i * width + k]
-            visit.values[i] = total / (width - 1)
+            visit.values[i] = self.curvature(visit.values + i * width)
+
+    cdef double curvature(self, const double* diagonal) noexcept nogil:
+        cdef index k, width = self.passes.loss.n_outputs
+        cdef double total = 0.0
+        if self.output >= 0:
+            return diagonal[self.output]
+        for k in range(width):
+            total += diagonal[k]
+        return total / (width - 1)
 
 
 cdef void visit_gram(void* owner, Visit* visit) noexcept nogil:
@@ -111,7 +115,7 @@ cdef class GramBuilder(Workspace):
         self.passes, self.sampler = passes, RowSampler(passes)
 
     cdef double row_work(self, Data data, GramPlan plan, bint* by_pairs) noexcept nogil:
-        cdef double size = data.size / (<double> data.n_outputs if plan.pooled else 1.0)
+        cdef double size = data.gram_size(plan)
         cdef double share = size / (self.passes.view.n_columns + 1.0)
         cdef double reading = 0.4 * self.passes.view.n_entries / max(data.n_rows, 1)
         cdef double pairs = self.passes.view.pairs_per_row() * share * share
@@ -124,7 +128,7 @@ cdef class GramBuilder(Workspace):
         cdef bint by_pairs
         cdef double n_rows = <double> data.n_rows / data.stride
         cdef double work = self.row_work(data, plan, &by_pairs)
-        if data.n_outputs > 1 and not plan.pooled:
+        if data.n_outputs > 1 and plan.part == WHOLE:
             work *= 1.5
         if plan.n_rows == 0.0:
             return n_rows * work
@@ -134,20 +138,22 @@ cdef class GramBuilder(Workspace):
         self, Data data, const index* slots, GramPlan plan, double* out
     ) except -1 nogil:
         """`slots` are the selected coordinates' numbers in the view; NULL if they are all."""
-        cdef index output, size = data.size // (data.n_outputs if plan.pooled else 1)
+        cdef index output, size = data.gram_size(plan)
         cdef double work = self.row_work(data, plan, &self.by_pairs)
         work *= plan.n_rows * data.stride if plan.n_rows else data.n_rows
         self.passes.store_curvature()
         self.sampling = plan.n_rows > 0.0
+        self.sampler.output = plan.part
         if self.sampling:
             self.sampler.aim(plan.n_rows)
         self.layout.single = plan.single and not self.by_pairs
         self.reserve_indices(&self.columns, size)
         self.reserve_indices(&self.places, size)
         self.reserve_ints(&self.groups, size)
-        self.output = POOLED if plan.pooled or data.n_outputs == 1 else COUPLING
+        self.output = POOLED if data.n_outputs == 1 else plan.part
+        self.in_place = self.output == COUPLING
         self.list_columns(data, slots)
-        if self.output == POOLED:
+        if not self.in_place:
             return self.add_part(work, 1.0 / data.total_weight, out, size)
         self.add_part(work, -1.0 / data.total_weight, out, size)
         for output in range(data.n_outputs):
@@ -166,7 +172,7 @@ cdef class GramBuilder(Workspace):
                 if width > 1:
                     self.columns[count] //= width
                 self.groups[count] = data.group(place) if self.output == COUPLING else 0
-                self.places[count] = count if self.output == POOLED else place
+                self.places[count] = place if self.in_place else count
                 self.layout.n_features += place < data.n_selected_features
                 count += 1
         self.layout.n_columns = count
@@ -231,10 +237,7 @@ cdef class GramBuilder(Workspace):
             if self.sampling:
                 chance = curvature
                 if self.output >= 0:
-                    chance = 0.0
-                    for k in range(width):
-                        chance += visit.values[i * width + k]
-                    chance /= width - 1
+                    chance = self.sampler.curvature(visit.values + i * width)
                 chance = min(self.sampler.rate * chance * self.sampler.row_sizes[row], 1.0)
                 if uniform(~self.passes.sweep.seed, row) >= chance:
                     continue

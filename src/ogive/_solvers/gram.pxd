@@ -3,13 +3,16 @@ from ogive._runtime.workspace cimport index
 from ogive._solvers.quadratic cimport Quadratic
 from ogive._solvers.step cimport Point, Step
 
+cdef enum:
+    MAX_GRAM_SIZE = 2500  # its matrices take 200 MB, and its factorisation ignores Ctrl-C
+
 
 cdef class GramStep(Step):
     cdef Quadratic model
     cdef GramPlan plan
     cdef bint built, centred, needs_exact, needs_double, rooted, has_null
     cdef index age
-    cdef double drift, spent, l2, build_work
+    cdef double drift, spent, l2, largest_l2
     cdef double decrease, last_decrease, contraction, rows_per_coordinate
     cdef double* means
     cdef double* step
@@ -27,5 +30,5 @@ cdef class GramStep(Step):
     cdef int solve_by_root(self, Point* point) except -1
 
 
-cdef GramPlan plan_gram(Data data, double rows_per_coordinate, bint pooled) noexcept nogil
+cdef GramPlan plan_gram(Data data, double rows_per_coordinate, index part) noexcept nogil
 cdef double total_gram_work(Data data, GramPlan plan) noexcept nogil

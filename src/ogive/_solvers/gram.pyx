@@ -6,10 +6,11 @@ where that is safe, then kept and corrected by BFGS until a new one would pay fo
 
 from libc.math cimport INFINITY, isfinite, log, sqrt
 
+from ogive._data.base cimport WHOLE
 from ogive._runtime cimport blas
 from ogive._runtime.vectors cimport clip, copy
 from ogive._solvers.penalty cimport Penalty
-from ogive._solvers.step cimport centre_gradient, starts_gauge, uncentre_step
+from ogive._solvers.step cimport centre_gradient, remove_gauge, starts_gauge, uncentre_step
 
 import numpy as np
 
@@ -24,23 +25,27 @@ cdef double DOUBLE_WEAKEST = 1e-12
 cdef double SMOOTH_DAMPING = 1e-15
 cdef double FACE_DAMPING = 1e-12  # a face can have more coordinates than the data has rows
 cdef double EMPTY_COLUMN = 1e-200  # stands in for the curvature of an all-zero column
+cdef double NOISY_DECREASE = 1e-17  # of the objective; so small a step teaches BFGS rounding
 cdef double TRUSTED_DRIFT = 1.0  # of the scores, where nothing but the loss holds a coefficient
 
 
-cdef GramPlan plan_gram(Data data, double rows_per_coordinate, bint pooled) noexcept nogil:
+cdef GramPlan plan_gram(Data data, double rows_per_coordinate, index part) noexcept nogil:
     """Sample if that saves enough, and never fewer rows than one pass would pay for."""
-    cdef double size = data.size / (<double> data.n_outputs if pooled else 1.0)
-    cdef double n_rows = <double> data.n_rows / data.stride
-    cdef GramPlan exact = GramPlan(0.0, size >= SINGLE_FROM_SIZE, pooled)
-    cdef GramPlan sampled = exact
-    cdef double work = data.gram_work(exact)
+    cdef GramPlan full = GramPlan(0.0, False, part)
+    cdef double size = data.gram_size(full), n_rows = <double> data.n_rows / data.stride
+    cdef double exact_work = data.gram_work(full)
+    # An exact matrix ends least squares in one step, so an inexact one must save more there.
+    cdef double extra_passes = 6.0 if data.quadratic else 1.0
+    full.single = size >= SINGLE_FROM_SIZE and (not data.quadratic or exact_work > 6 * data.pass_work)
+    cdef GramPlan sampled = full
+    cdef double work = data.gram_work(full)
     sampled.n_rows = max(rows_per_coordinate * size, n_rows * data.pass_work / work)
-    return sampled if data.gram_work(sampled) + data.pass_work < 0.7 * work else exact
+    return sampled if data.gram_work(sampled) + extra_passes * data.pass_work < 0.7 * work else full
 
 
 cdef double total_gram_work(Data data, GramPlan plan) noexcept nogil:
     """Of building and factorising. The serial part counts twice."""
-    cdef double size = data.size / (<double> data.n_outputs if plan.pooled else 1.0)
+    cdef double size = data.gram_size(plan)
     return data.gram_work(plan) + 2.0 * size * size * (3.0 + size / 150.0)
 
 
@@ -74,6 +79,8 @@ cdef class GramStep(Step):
             return
         self.has_null = False
         self.built &= not self.rooted and self.centred != self.penalty.smooth
+        # Taking most of the L2 term away again would leave mostly its rounding and corrections.
+        self.built &= self.penalty.l2 > (1e-4 if self.exact else 0.05) * self.largest_l2
         for i in range(size if self.built else 0):
             added = (self.penalty.l2 - self.l2) * self.penalty.l2_weights[i]
             H[i * size + i] += added
@@ -117,7 +124,7 @@ cdef class GramStep(Step):
         return saved * iteration > cost and self.spent > 0.3 * cost
 
     cdef GramPlan next_plan(self) noexcept nogil:
-        cdef GramPlan plan = plan_gram(self.data, self.rows_per_coordinate, False)
+        cdef GramPlan plan = plan_gram(self.data, self.rows_per_coordinate, WHOLE)
         if self.needs_exact:
             plan.n_rows = 0.0
         plan.single &= not self.needs_double
@@ -128,7 +135,8 @@ cdef class GramStep(Step):
         self.plan = self.next_plan()
         self.model.resize(size)
         self.data.gram(self.plan, self.model.hessian)
-        self.centred, self.l2 = not self.penalty.smooth, self.penalty.l2
+        self.centred = not self.penalty.smooth
+        self.l2 = self.largest_l2 = self.penalty.l2
         for i in range(size):
             self.model.scales[i] = self.model.hessian[i * size + i] + self.penalty.l2_at(i)
         if self.centred and self.data.intercept:
@@ -262,10 +270,17 @@ cdef class GramStep(Step):
             uncentre_step(self.data, self.means, self.step, 1.0)
             for i in range(self.data.n_selected_features, self.data.size):
                 candidate[i] = point.coef[i] + self.step[i]
+        remove_gauge(self.data, self.penalty, candidate)
         return 0
 
     cdef bint predict(self, Point* point, Point* candidate) noexcept nogil:
-        if not (self.exact and self.data.quadratic and self.model.cholesky.weakest > 1e-7):
+        cdef index i
+        cdef double length = 0.0
+        if not (self.exact and self.data.quadratic) or self.rooted:
+            return False
+        for i in range(self.data.size):
+            length += self.model.scales[i] * (candidate.coef[i] - point.coef[i]) ** 2
+        if length > 1e4 * point.objective:  # the matrix's rounding would show in the objective
             return False
         copy(candidate.gradient, self.model.slope, self.data.size)
         if self.centred:
@@ -285,7 +300,7 @@ cdef class GramStep(Step):
         if self.centred:
             uncentre_step(self.data, self.means, self.step, -1.0)
             centre_gradient(self.data, self.means, self.change, 1.0)
-        if not self.rooted and self.decrease > 1e-24 * new.objective:  # else it is rounding
+        if not self.rooted and self.decrease > NOISY_DECREASE * new.objective:
             self.model.update(self.step, self.change)
         return 0
 

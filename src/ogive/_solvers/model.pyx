@@ -8,6 +8,12 @@ import numpy as np
 from ogive._runtime import blas
 
 
+cdef inline const double* first_or_null(const double[::1] values) noexcept nogil:
+    if values is None:
+        return NULL
+    return &values[0]
+
+
 cdef class Model(Workspace):
     """The base of the solvers. `factors` and the bounds have one entry a feature, or are None."""
 
@@ -36,10 +42,8 @@ cdef class Model(Workspace):
             for j in range(p):
                 self.variances[j] = self.variances[j] or 1.0
         self.penalty.define(
-            p, self.data.n_outputs, self.data.intercept,
-            NULL if self.factors is None else &self.factors[0], self.variances,
-            NULL if self.lower is None else &self.lower[0],
-            NULL if self.upper is None else &self.upper[0],
+            p, self.data.n_outputs, self.data.intercept, first_or_null(self.factors),
+            self.variances, first_or_null(self.lower), first_or_null(self.upper),
         )
         self.start_at_null()
         return CONVERGED

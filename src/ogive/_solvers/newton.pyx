@@ -51,6 +51,8 @@ cdef class Newton(Workspace):
             aim = max(target, goal.share * (start - self.point.objective))
             if goal.polish:
                 aim = 0.0 if self.data.quadratic else POLISHED * self.point.objective
+            elif self.data.quadratic and not goal.share and self.planner.has_full_gram():
+                aim *= 1.0 if goal.trust_model else 1e-10  # one more step gets there
             self.gap = (<Step> self.planner.current).estimate(&self.point, max(aim, 1e-300))
             if not self.gap < INFINITY:
                 if self.planner.escalate():

@@ -1,4 +1,5 @@
 from ogive._data.base cimport Data
+from ogive._solvers.gram cimport GramStep
 from ogive._solvers.penalty cimport Penalty
 from ogive._solvers.preconditioner cimport Preconditioner
 from ogive._solvers.step cimport Step
@@ -8,11 +9,13 @@ cdef class Planner:
     cdef Data data
     cdef Penalty penalty
     cdef Preconditioner preconditioner
-    cdef Step gram, quasi_newton, conjugate_gradient, coordinate
+    cdef GramStep gram
+    cdef Step quasi_newton, conjugate_gradient, coordinate
     cdef void* current  # a borrowed reference to one of those, so it can change without the GIL
     cdef bint for_path
 
     cdef double gram_work(self) noexcept nogil
+    cdef bint has_full_gram(self) noexcept nogil
     cdef int begin(self) except -1 nogil
     cdef int resume(self, bint same_rows) except -1 nogil
     cdef int escalate(self) except -1 nogil

@@ -7,14 +7,12 @@ of about what the dearer way would cost, and hands over if it can't finish withi
 from libc.math cimport INFINITY
 from libc.stdlib cimport atof, getenv
 
-from ogive._solvers.gram cimport GramStep, plan_gram, total_gram_work
+from ogive._data.base cimport WHOLE
+from ogive._solvers.gram cimport MAX_GRAM_SIZE, plan_gram, total_gram_work
 
 from ogive._solvers.conjugate_gradient import ConjugateGradientStep
 from ogive._solvers.coordinate import CoordinateStep
 from ogive._solvers.quasi_newton import QuasiNewtonStep
-
-cdef enum:
-    MAX_GRAM_SIZE = 2500  # its matrices take 200 MB, and its factorisation ignores Ctrl-C
 
 cdef double TRIVIAL_WORK = 200_000.0  # a Gram matrix this cheap is always worth having
 cdef double SMOOTH_GRAM_PASSES = 8.0  # L-BFGS needs this many passes more even at its best
@@ -33,7 +31,11 @@ cdef class Planner:
     cdef double gram_work(self) noexcept nogil:
         if self.data.size > MAX_GRAM_SIZE:
             return INFINITY
-        return total_gram_work(self.data, plan_gram(self.data, 16.0, False))
+        return total_gram_work(self.data, plan_gram(self.data, 16.0, WHOLE))
+
+    cdef bint has_full_gram(self) noexcept nogil:
+        """Whether steps come from a Gram matrix of all rows."""
+        return self.current == <void*> self.gram and self.gram.built and not self.gram.plan.n_rows
 
     cdef int begin(self) except -1 nogil:
         """Choose for the data's present selection."""
@@ -47,7 +49,10 @@ cdef class Planner:
         if gram_work < max(passes * self.data.pass_work, TRIVIAL_WORK) or (
             needs_gram and gram_work < INFINITY
         ):
-            return self.use(self.gram, INFINITY)
+            self.use(self.gram, INFINITY)
+            if self.for_path and self.data.quadratic and self.data.coordinates == NULL:
+                self.gram.needs_exact = self.gram.needs_double = True  # then no pass is needed
+            return 0
         if self.preconditioner is None:
             with gil:
                 self.make_matrix_free_steps()
@@ -55,6 +60,7 @@ cdef class Planner:
         if self.penalty.smooth and knob("QN", 1):
             return self.use(self.quasi_newton, min(
                 2.0 * gram_work + SMOOTH_GRAM_PASSES * self.data.pass_work,
+                2.0 * self.preconditioner.upgrade_work() + SMOOTH_GRAM_PASSES * self.data.pass_work,
                 knob("QP", QUASI_NEWTON_PASSES) * self.data.pass_work,
             ))
         if self.data.offers_columns() and not self.penalty.smooth:
@@ -73,9 +79,11 @@ cdef class Planner:
         cdef double gram_work = self.gram_work()
         if self.current == <void*> self.gram:
             return False
-        if self.current == <void*> self.quasi_newton and (
-            gram_work > QUASI_NEWTON_PASSES * self.data.pass_work
-        ):
+        cdef bint quasi_newton = self.current == <void*> self.quasi_newton
+        if quasi_newton and 3.0 * self.preconditioner.upgrade_work() < gram_work:
+            self.preconditioner.upgrade()
+            self.use(self.quasi_newton, knob("QB", QUASI_NEWTON_PASSES) * self.data.pass_work)
+        elif quasi_newton and gram_work > knob("GP", QUASI_NEWTON_PASSES) * self.data.pass_work:
             self.use(self.conjugate_gradient, 2.0 * gram_work)
         elif gram_work < INFINITY:
             self.use(self.gram, INFINITY)

@@ -1,5 +1,6 @@
 from ogive._data.base cimport Data
 from ogive._runtime.workspace cimport Workspace, index
+from ogive._solvers.output_blocks cimport OutputBlocks
 from ogive._solvers.penalty cimport Penalty
 from ogive._solvers.step cimport Point
 
@@ -7,18 +8,21 @@ from ogive._solvers.step cimport Point
 cdef class Preconditioner(Workspace):
     cdef Data data
     cdef Penalty penalty
-    cdef bint pooled, ready
+    cdef OutputBlocks blocks
+    cdef index n_blocks
+    cdef bint ready, upgraded
     cdef double drift, spent, l2, amplification
     cdef double* means
     cdef double* curvatures
     cdef double* inverses
     cdef double* scratch
-    cdef double* factor
 
     cdef int begin(self) except -1 nogil
+    cdef double upgrade_work(self) noexcept nogil
+    cdef int upgrade(self) except -1 nogil
     cdef int keep_current(self) except -1 nogil
     cdef int refresh(self) except -1 nogil
-    cdef int factor_pooled(self) except -1 nogil
-    cdef void apply(self, const double* residual, const char* free, double* out) noexcept nogil
-    cdef double gap(self, Point* point) noexcept nogil
+    cdef int refresh_diagonal(self) except -1 nogil
+    cdef int apply(self, const double* residual, const char* free, double* out) except -1 nogil
+    cdef double gap(self, Point* point) except -1 nogil
     cdef double forcing(self, double decrease, double objective, double needed) noexcept nogil

@@ -1,23 +1,20 @@
 """A cheap stand-in for the Hessian, for the steps that hold no matrix, and their gap."""
 
-from libc.math cimport INFINITY, sqrt
+from libc.math cimport INFINITY, fabs, sqrt
 from libc.stdlib cimport atof, getenv
 
-from ogive._data.base cimport GramPlan
 from ogive._runtime cimport blas
 from ogive._runtime.vectors cimport clip, copy
-from ogive._solvers.gram cimport plan_gram, total_gram_work
 from ogive._solvers.step cimport centre_gradient, remove_gauge, uncentre_step
 
-cdef enum:
-    MAX_POOLED_FEATURES = 2500
-
 cdef double STALE_DRIFT = 1.0  # a change of scores that alters the curvature by a factor e
-cdef double POOLED_PASSES = 15.0  # the most that a pooled matrix may cost
-cdef double POOLED_ROWS_PER_FEATURE = 12.0
-# The smallest eigenvalue assumed of the Hessian scaled to a unit diagonal, where L2 gives none.
+cdef double PASSES_BETWEEN_REFRESHES = 4.0  # a refresh costs about two
+cdef double POOLED_PASSES = 8.0  # the most that a pooled block may cost from the start
+# The smallest eigenvalue assumed, where L2 guarantees none, relative to the preconditioner.
 cdef double SMOOTH_WEAKEST = 1e-5
 cdef double FACE_WEAKEST = 1e-2
+cdef double BLOCK_WEAKEST = 2e-2
+cdef double INTERCEPT_WEAKEST = 0.1
 
 
 cdef double knob(const char* name, double default) noexcept nogil:
@@ -25,112 +22,109 @@ cdef double knob(const char* name, double default) noexcept nogil:
 
 
 cdef class Preconditioner(Workspace):
-    """The Hessian's diagonal after centring, which makes units and means irrelevant.
+    """The Hessian's diagonal after centring, which makes units and means irrelevant, or blocks.
 
-    With several outputs and few enough features it is `pooled` instead: one Gram matrix of the
-    features, shared by all outputs, which also undoes their correlation.
     `amplification` is the most by which a true decrease has exceeded this model's.
     """
 
     def __init__(self, Data data, Penalty penalty):
-        self.data, self.penalty = data, penalty
+        self.data, self.penalty, self.blocks = data, penalty, OutputBlocks(data, penalty)
 
     cdef int begin(self) except -1 nogil:
         self.reserve(&self.means, self.data.size)
         self.reserve(&self.curvatures, self.data.size)
         self.reserve(&self.inverses, self.data.size)
         self.reserve(&self.scratch, self.data.size)
-        self.ready, self.amplification = False, 1.0
-        self.pooled = (
-            self.data.n_outputs > 1 and self.penalty.smooth and self.data.coordinates == NULL
-            and self.data.n_features <= MAX_POOLED_FEATURES
-            and total_gram_work(self.data, plan_gram(self.data, POOLED_ROWS_PER_FEATURE, True))
-            < POOLED_PASSES * self.data.pass_work
-        )
+        self.ready, self.upgraded, self.amplification = False, False, 1.0
+        self.n_blocks = self.blocks.work(1) < knob("PP", POOLED_PASSES) * self.data.pass_work
         return 0
+
+    cdef double upgrade_work(self) noexcept nogil:
+        """What a block for each output would cost; infinite if that is no step up."""
+        return INFINITY if self.upgraded else self.blocks.work(self.data.n_outputs)
+
+    cdef int upgrade(self) except -1 nogil:
+        self.n_blocks, self.upgraded, self.amplification = self.data.n_outputs, True, 1.0
+        return self.refresh()
 
     cdef int keep_current(self) except -1 nogil:
         """Refresh if the scores or L2 have moved far, and enough passes have been made since."""
-        cdef bint moved = self.drift > STALE_DRIFT or not 0.5 * self.l2 <= self.penalty.l2 <= 2 * self.l2
-        if not self.ready or moved and self.spent >= knob("SP", 4):
+        cdef double wait = knob("SP", PASSES_BETWEEN_REFRESHES)
+        if self.n_blocks:
+            wait = max(wait, knob("BW", 0.5) * self.blocks.work(self.n_blocks) / self.data.pass_work)
+        if not self.ready or self.spent >= wait and (
+            self.drift > STALE_DRIFT or fabs(self.penalty.l2 - self.l2) > 0.5 * self.l2
+        ):
             self.refresh()
         return 0
 
     cdef int refresh(self) except -1 nogil:
-        cdef index i, n_features = self.data.n_selected_features
-        cdef double square, total, theta = knob("THETA", 1.0)
-        self.data.diagonal(self.means, self.curvatures)
-        for i in range(n_features):
-            square, total = self.curvatures[i], self.curvatures[n_features + self.data.group(i)] if self.data.intercept else 0.0
-            self.means[i] = self.means[i] / total if total > 0.0 else 0.0
-            self.curvatures[i] = max(square - total * self.means[i] ** 2, 1e-14 * square)
-        for i in range(self.data.size):
-            total = theta * self.curvatures[i] + self.penalty.l2_at(i)
-            self.inverses[i] = 1.0 / total if total > 1e-300 else 0.0
-        if self.pooled:
-            self.factor_pooled()
+        if self.n_blocks and not self.blocks.build(self.n_blocks):
+            self.n_blocks = 0
+        if not (self.ready and self.n_blocks):  # beside blocks, only the gap reads the diagonal
+            self.refresh_diagonal()
         self.ready, self.drift, self.spent, self.l2 = True, 0.0, 0.0, self.penalty.l2
         return 0
 
-    cdef int factor_pooled(self) except -1 nogil:
-        cdef index j, size = self.data.size // self.data.n_outputs
-        cdef GramPlan plan = plan_gram(self.data, POOLED_ROWS_PER_FEATURE, True)
-        cdef double damping, diagonal
-        self.reserve(&self.factor, size * size)
-        while True:
-            self.data.gram(plan, self.factor)
-            damping = 1e-5 if plan.single else 1e-9
-            for j in range(size):
-                diagonal = self.factor[j * size + j] * (1.0 + damping)
-                diagonal += self.penalty.l2_at(j * self.data.n_outputs)
-                self.factor[j * size + j] = diagonal if diagonal != 0.0 else 1.0
-            self.pooled = blas.factorise(self.factor, size, size)
-            if self.pooled or not plan.single:
-                return 0
-            plan.single = False
+    cdef int refresh_diagonal(self) except -1 nogil:
+        cdef index i, n_features = self.data.n_selected_features
+        cdef double total, theta = knob("THETA", 1.0)
+        cdef double* means = self.means
+        cdef double* curvatures = self.curvatures
+        self.data.diagonal(means, curvatures)
+        for i in range(n_features if self.data.intercept else 0):
+            total = max(curvatures[n_features + self.data.group(i)], 1e-300)
+            means[i] /= total
+            curvatures[i] = max(curvatures[i] - total * means[i] ** 2, 1e-14 * curvatures[i])
+        for i in range(self.data.size):
+            total = theta * curvatures[i] + self.penalty.l2_at(i)
+            self.inverses[i] = 1.0 / total if total > 1e-300 else 0.0
+        return 0
 
-    cdef void apply(self, const double* residual, const char* free, double* out) noexcept nogil:
+    cdef int apply(self, const double* residual, const char* free, double* out) except -1 nogil:
         """out = M⁻¹·residual on the `free` coordinates, which are all if that is NULL."""
         cdef index i, size = self.data.size
+        cdef const double* inverses = self.inverses
         copy(out, residual, size)
-        if self.pooled:
-            blas.solve_columns(self.factor, size // self.data.n_outputs, out, self.data.n_outputs)
-            return
-        centre_gradient(self.data, self.means, out, 1.0)
-        for i in range(size):
-            out[i] *= self.inverses[i]
-        for i in range(size if free != NULL else 0):
-            out[i] = out[i] if free[i] else 0.0
-        uncentre_step(self.data, self.means, out, 1.0)
+        if self.n_blocks:
+            self.blocks.solve(out)
+        else:
+            centre_gradient(self.data, self.means, out, 1.0)
+            for i in range(size):
+                out[i] *= inverses[i]
+            for i in range(size if free != NULL else 0):
+                out[i] = out[i] if free[i] else 0.0
+            uncentre_step(self.data, self.means, out, 1.0)
         remove_gauge(self.data, self.penalty, out)
+        return 0
 
-    cdef double gap(self, Point* point) noexcept nogil:
+    cdef double gap(self, Point* point) except -1 nogil:
         """Σ slope²/(2·curvature), with the least curvature that each coordinate can have.
 
         Where that is the L2 strength, this is the duality gap.
         """
         cdef index i, size = self.data.size, n_features = self.data.n_selected_features
-        cdef double least, slope, total = 0.0, pooled_total = INFINITY
-        cdef double weakest = min(
-            SMOOTH_WEAKEST if self.penalty.smooth else FACE_WEAKEST, 0.1 / self.amplification
-        )
-        if self.pooled:
-            self.apply(point.gradient, NULL, self.scratch)
-            pooled_total = max(10.0 * self.amplification, 50.0) * blas.dot(point.gradient, self.scratch, size)
-        copy(self.scratch, point.gradient, size)
-        centre_gradient(self.data, self.means, self.scratch, 1.0)
+        cdef double least, total = 0.0, by_blocks = INFINITY, l2 = self.penalty.l2
+        cdef double weakest = SMOOTH_WEAKEST if self.penalty.smooth else FACE_WEAKEST
+        cdef double* slopes = self.scratch
+        if self.n_blocks:
+            self.apply(point.gradient, NULL, slopes)
+            by_blocks = fabs(blas.dot(point.gradient, slopes, size))
+            by_blocks /= min(BLOCK_WEAKEST, 0.1 / self.amplification)
+        weakest = min(weakest, 0.1 / self.amplification)
+        copy(slopes, point.gradient, size)
+        centre_gradient(self.data, self.means, slopes, 1.0)
+        for i in range(0 if self.penalty.smooth else size):
+            slopes[i] = self.penalty.slope(i, point.coef[i], slopes[i])
         for i in range(size):
-            slope = self.scratch[i]
-            if not self.penalty.smooth:
-                slope = self.penalty.slope(i, point.coef[i], slope)
-            least = max(self.penalty.l2_at(i), (weakest if i < n_features else 0.1) * self.curvatures[i])
-            total += slope * slope / max(least, 1e-300)
-        return 0.5 * min(total, pooled_total)
+            least = (weakest if i < n_features else INTERCEPT_WEAKEST) * self.curvatures[i]
+            total += slopes[i] * slopes[i] / max(l2 * self.penalty.l2_weights[i], least, 1e-300)
+        return 0.5 * min(total, by_blocks)
 
     cdef double forcing(self, double decrease, double objective, double needed) noexcept nogil:
         """The share of its error that an inner solve may leave.
 
         No less than the quadratic model's own error, nor than the `needed` fall of the gap.
         """
-        cdef double model_error = 0.0 if self.data.quadratic else knob("FC", 0.1) * sqrt(decrease / objective)
-        return clip(max(model_error, 0.3 * needed), 1e-12, 0.1)
+        cdef double model_error = knob("FC", 0.1) * sqrt(decrease / objective)
+        return clip(max(0.0 if self.data.quadratic else model_error, 0.3 * needed), 1e-12, 0.1)

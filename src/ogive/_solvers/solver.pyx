@@ -117,6 +117,10 @@ cdef class Solver(Model):
         if self.penalty.l1 == 0.0 or self.data.size <= most:
             return self.newton.planner.begin()
         self.find_full_gradient()
+        if self.data.quadratic and self.data.size <= min(PATH_ALL_AT_ONCE, self.data.n_rows // 2):
+            # Each working set would need its own Gram matrix, and these would grow to most.
+            if 2 * self.working_set.count_eager(self.gradient, 10.0) > self.data.size:
+                return self.newton.planner.begin()
         return self.choose_working_set(0)
 
     cdef int rehearse(self) except -1 nogil:

@@ -1,7 +1,6 @@
 """Which coordinates an L1 problem works on: the support and the zeros most eager to move."""
 
 from libc.math cimport INFINITY
-from libc.string cimport memset
 
 cdef enum:
     LEAST_ROOM = 50  # for newcomers; less means more rounds, more means dearer ones
@@ -50,6 +49,13 @@ cdef class WorkingSet(Workspace):
             return gradient / strength
         return -gradient / strength if gradient < 0.0 and self.penalty.upper_at(i) > 0.0 else 0.0
 
+    cdef index count_eager(self, const double* gradient, double level) noexcept nogil:
+        """Coordinates whose urge is above `level`."""
+        cdef index i, count = 0
+        for i in range(self.penalty.size):
+            count += self.urge(i, gradient[i]) > level
+        return count
+
     cdef index count_violators(self, const double* gradient, double level) noexcept nogil:
         """Coordinates outside the set whose urge is above `level`."""
         cdef index i, count = 0
@@ -86,10 +92,10 @@ cdef class WorkingSet(Workspace):
         for i in range(total):
             n_ties -= self.urges[i] > threshold
         self.reserve_indices(&self.coordinates, self.size)
-        memset(self.is_member, 0, total)
         for i in range(total):
-            if self.urges[i] > threshold or self.urges[i] == threshold and n_ties > 0:
+            self.is_member[i] = self.urges[i] > threshold or self.urges[i] == threshold and n_ties > 0
+            if self.is_member[i]:
                 n_ties -= self.urges[i] == threshold
-                self.coordinates[count], self.is_member[i] = i, True
+                self.coordinates[count] = i
                 count += 1
         return 0
