@@ -28,7 +28,7 @@ modules = {
   '_data': ['access', 'base', 'chunked', 'gram_builder', 'memory', 'one_pass', 'passes', 'sweep'],
   '_solvers': [
     'batch', 'cholesky', 'conjugate_gradient', 'coordinate', 'descent', 'gram', 'matrix_free',
-    'model', 'newton', 'penalty', 'planner', 'preconditioner', 'quadratic', 'quasi_newton',
+    'model', 'newton', 'output_blocks', 'penalty', 'planner', 'preconditioner', 'quadratic', 'quasi_newton',
     'solver', 'step', 'working_set',
   ],
 }
@@ -70,3 +70,5 @@ foreach level, level_args : instruction_sets
     )
   endforeach
 endforeach
+
+subdir('capi')

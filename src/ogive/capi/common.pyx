@@ -1,0 +1,11 @@
+"""The version of the C interface and its error messages. See common.pxd."""
+
+from ogive.capi._bridge cimport message
+
+
+cdef int abi_version() noexcept nogil:
+    return ABI_VERSION
+
+
+cdef const char* last_error() noexcept nogil:
+    return message()
