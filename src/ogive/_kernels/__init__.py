@@ -2,6 +2,7 @@
 
 import os
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 from ogive._kernels.cpu import instruction_sets
 
@@ -10,8 +11,13 @@ INSTRUCTION_SET = os.environ.get("OGIVE_ISA") or SUPPORTED[-1]
 if INSTRUCTION_SET not in SUPPORTED:
     raise ImportError(f"OGIVE_ISA is {INSTRUCTION_SET!r}, but this CPU runs only {SUPPORTED}.")
 
-elementwise = import_module(f"{__name__}.elementwise_{INSTRUCTION_SET}")
-losses = import_module(f"{__name__}.losses_{INSTRUCTION_SET}")
-dense = import_module(f"{__name__}.dense_{INSTRUCTION_SET}")
-scoring = import_module(f"{__name__}.scoring_{INSTRUCTION_SET}")
-sparse = import_module(f"{__name__}.sparse_{INSTRUCTION_SET}")
+if TYPE_CHECKING:  # one stub stands for all builds of a module
+    from ogive._kernels import dense, elementwise, losses, scoring, sparse
+else:
+    elementwise = import_module(f"{__name__}.elementwise_{INSTRUCTION_SET}")
+    losses = import_module(f"{__name__}.losses_{INSTRUCTION_SET}")
+    dense = import_module(f"{__name__}.dense_{INSTRUCTION_SET}")
+    scoring = import_module(f"{__name__}.scoring_{INSTRUCTION_SET}")
+    sparse = import_module(f"{__name__}.sparse_{INSTRUCTION_SET}")
+
+__all__ = ["INSTRUCTION_SET", "SUPPORTED", "dense", "elementwise", "losses", "scoring", "sparse"]

@@ -1,0 +1,3 @@
+COMPILER: str
+
+def instruction_sets() -> list[str]: ...

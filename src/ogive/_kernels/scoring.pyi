@@ -1,0 +1,7 @@
+from ogive._kernels.matrix import Matrix
+from ogive._runtime.team import Team
+from ogive._validation import Floats
+
+class LinearModel:
+    def __init__(self, coef: Floats, intercepts: Floats) -> None: ...
+    def score(self, X: Matrix, offset: Floats | None, out: Floats, team: Team) -> bool: ...

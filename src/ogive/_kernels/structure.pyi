@@ -1,0 +1,19 @@
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+class Structure(IntEnum):
+    SORTED = 0
+    UNSORTED = 1
+    DUPLICATES = 2
+    BAD_POINTERS = 3
+    BAD_INDICES = 4
+
+def inspect(
+    indices: NDArray[np.signedinteger[Any]],
+    indptr: NDArray[np.int64],
+    line_length: int,
+    thorough: bool,
+) -> Structure: ...

@@ -1,0 +1,19 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from ogive._solvers.solver import Solver
+from ogive._validation import Floats
+
+def solve_range(
+    solver: Solver,
+    inputs: list[tuple[NDArray[np.uint8], NDArray[np.uint8]]],
+    first: int,
+    last: int,
+    l1: float,
+    l2: float,
+    coef_init: Floats | None,
+    intercept_init: Floats | None,
+    coefs: Floats,
+    intercepts: Floats,
+    reports: Floats,
+) -> None: ...

@@ -1,0 +1,29 @@
+from collections.abc import Callable
+
+from ogive._data.base import Data
+from ogive._solvers.model import Model
+from ogive._validation import Floats
+
+class Solver(Model):
+    objective: float
+    gap: float
+    n_iter: int
+    def __init__(
+        self,
+        data: Data,
+        factors: Floats | None,
+        lower: Floats | None,
+        upper: Floats | None,
+        standardize: bool,
+        tol: float,
+        max_iter: int,
+    ) -> None: ...
+    def expect_path(self) -> None: ...
+    def run(
+        self,
+        l1: float,
+        l2: float,
+        objectives: list[float] | None = None,
+        watcher: Callable[[Solver, int, float], object] | None = None,
+    ) -> int: ...
+    def loss_gradient(self) -> Floats: ...
