@@ -10,7 +10,7 @@ Options:
     -k EXPRESSION      select by name, as in pytest: -k "fresh and l1"; -k ours leaves out the peers
     --seed N           redraw the synthetic data; the stored peers are tuned to it on the way
     --one-thread       run every contestant on one thread
-    --smoke            a few small cases, to check the harness
+    --smoke            check the harness on a few small cases; the page goes to benchmarks/.results
     --stored-only      with tune: try no other peers than the stored ones
 
 OGIVE_ISA=baseline, avx2 or avx512 forces ogive's instruction set. Other options go to pytest.
@@ -57,6 +57,8 @@ def main(arguments):
         print(report.tables(report.Run(results)))
         if full and status in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
             report.write_docs(results)
+        elif "--smoke" in arguments:
+            report.write_docs(results, RESULTS)
     return status
 
 

@@ -192,7 +192,9 @@ NUMPY, PRODUCT, EXPIT = ["NumPy"], ["NumPy X @ w"], ["SciPy expit"]
 PREDICT = ["sklearn predict_proba"]
 
 OPERATIONS = {
-    "kernel-sigmoid": Operation(partial(sigmoid, size=10**6), "a million values", EXPIT, 3),
+    "kernel-sigmoid": Operation(
+        partial(sigmoid, size=10**6), "a million values; the aim is 5× with AVX-512", EXPIT, 3
+    ),
     "kernel-sigmoid-short": Operation(partial(sigmoid, size=10**4), "10,000 values", EXPIT, 3),
     "kernel-step": Operation(
         partial(gradient_step, n=500_000, p=20), "`gradient_step`, 500,000 × 20", NUMPY, 3

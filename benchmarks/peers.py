@@ -264,7 +264,7 @@ PACKAGES = {
     "snapml": "snapml",
     "adelie": "adelie",
 }
-ONE_THREAD_ONLY = {"liblinear", "glmnet", "skglm"}
+ONE_THREAD_ONLY = {"liblinear", "glmnet", "skglm", "n_jobs=1"}
 
 
 def package(contestant):

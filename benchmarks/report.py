@@ -10,6 +10,7 @@ from .operations import OPERATIONS
 from .real import REAL
 from .synthetic import FRESH, GROWTH, MEMORY
 from .task import ACCURACY
+from .tuning import LADDER
 
 HERE = Path(__file__).parent
 DOCS = HERE.parent / "docs"
@@ -89,7 +90,8 @@ def shape(result):
 def peer_settings(result):
     if not result:
         return "–"
-    notes = [f"tol {result['tol']:.0e}"] if result["tol"] else []
+    # The loosest tolerance of all is stored for a solver on which it has no effect.
+    notes = [] if result["tol"] in (None, LADDER[0]) else [f"tol {result['tol']:.0e}"]
     notes.append(f"{result['threads']} thread" + "s" * (result["threads"] > 1))
     notes += [f"{peer} not installed" for peer in result["skipped"]]
     return f"{result['peer']} ({', '.join(notes)})"
@@ -181,7 +183,7 @@ def setup(run):
     machine, settings = run.machine, run.machine["setup"]
     versions = settings["libraries"] | settings["peers"]
     return {
-        "hardware": f"{settings['cores']} cores of an {machine['cpu']['brand_raw']}, "
+        "hardware": f"{machine['cpu']['brand_raw']}, {settings['cores']} cores, "
         f"{machine['system']}, Python {machine['python_version']}",
         "versions": ", ".join(f"{name} {number}" for name, number in versions.items() if number),
         "skipped": ", ".join(name for name in versions if not versions[name]) or "none",

@@ -123,7 +123,8 @@ def tune(arena, name, entry, stored_only=False):
     """`entry` brought up to date: a confirmed optimum, and the contenders with their tolerances."""
     known = entry.get("contenders", {})
     others = OPERATIONS[name].peers if name in OPERATIONS else PEERS
-    peers = list(known if stored_only and known else dict.fromkeys([*known, *others]))
+    enough = stored_only and any(map(arena.installed, known))
+    peers = list(known if enough else dict.fromkeys([*known, *others]))
     if name not in OPERATIONS and "optimum" not in entry:
         entry = confirm_optimum(arena, name, dict.fromkeys([*peers, *PEERS])) | entry
     peers.sort(key=lambda peer: peer not in (known or entry.get("confirmed_by", ())))

@@ -11,7 +11,6 @@ import sys
 import time
 import traceback
 import warnings
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -36,30 +35,33 @@ def process_bytes(field):
 
 class Contestant:
     def __init__(self, folder, seed):
-        self.seed = seed
-        self.load = lru_cache(1)(lambda name: load(name, folder, seed))
+        self.folder, self.seed, self.name = folder, seed, None
+
+    def _load(self, name):
+        """Set the three functions that `operations` describes, for a problem or an operation."""
+        if name in PROBLEMS or name in SIZES:
+            task = self.task = load(name, self.folder, self.seed)
+            self.ours, self.numbers = task.fit, lambda fit: [task.objective(*fit)]
+            self.peer = lambda contestant, threads: PEERS[contestant](task, threads)
+        else:
+            from .operations import OPERATIONS  # imports ogive, which a peer's environment may lack
+
+            self.ours, self.peer, self.numbers = OPERATIONS[name].make(generator(name, self.seed))
+        self.name = name
 
     def prepare(self, name, contestant, threads):
         """Do all that is not timed. False if the contestant cannot state the problem."""
         self.call = self.result = None
-        if name in PROBLEMS or name in SIZES:
-            task = self.task = self.load(name)
-            ours, self.numbers = task.fit, lambda fit: [task.objective(*fit)]
-
-            def peer(contestant, threads):
-                return PEERS[contestant](task, threads)
-        else:
-            from .operations import OPERATIONS
-
-            ours, peer, self.numbers = OPERATIONS[name].make(generator(name, self.seed))
+        if name != self.name:
+            self._load(name)
         if contestant == OURS:
             # With no stored optimum to check, a fit that warns must fail.
             warnings.simplefilter("error" if name in SIZES else "default", UserWarning)
-            self.call = lambda tol: ours() if tol is None else ours(tol=tol)
+            self.call = lambda tol: self.ours() if tol is None else self.ours(tol=tol)
             return True
         warnings.simplefilter("ignore")  # peers are judged by their answers
         try:
-            self.call = peer(contestant, threads)
+            self.call = self.peer(contestant, threads)
         except Unsupported:
             return False
         threadpool_limits(threads)
@@ -119,11 +121,12 @@ class Contestant:
 
     def rest(self):
         """Return once this process's thread pools have stopped spinning."""
-        while True:
+        for _ in range(500):
             start = time.process_time()
             time.sleep(0.02)
             if time.process_time() - start < 0.002:
                 return
+        raise TimeoutError("the threads of this process never go idle")
 
 
 def serve():
