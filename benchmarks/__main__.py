@@ -29,8 +29,8 @@ RESULTS = HERE / ".results"
 
 
 def run_pytest(target, arguments):
-    settings = HERE.parent / "pyproject.toml"
-    return pytest.main([str(target), "-c", str(settings), "-p", "no:cacheprovider", *arguments])
+    settings = ["-c", str(HERE.parent / "pyproject.toml"), f"--benchmark-storage={RESULTS}"]
+    return pytest.main([str(target), *settings, "-p", "no:cacheprovider", *arguments])
 
 
 def main(arguments):
