@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ogive._frames import column_names
-from ogive._matrices import as_matrix, is_sparse
+from ogive._matrices import as_matrix, is_sparse, refuse_dask
 from ogive._problem import Problem, strengths
 from ogive._results import Solution, Status
 from ogive._solve import start_point
@@ -82,6 +82,7 @@ def _split_inputs(
     X: Any, y: Any, sample_weight: Any, offset: Any, loss: str
 ) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     """The arguments that all fits share, and those with a leading axis over the fits."""
+    refuse_dask("solve_many", X=X, y=y, sample_weight=sample_weight, offset=offset)
     X = X if is_sparse(X) else as_numbers(X, "X")
     shared: dict[str, Any] = {}
     stacks: dict[str, NDArray[Any]] = {}

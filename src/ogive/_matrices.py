@@ -1,6 +1,10 @@
 """X as users hold it, turned into a matrix that the kernels read in place."""
 
+import mmap
+import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NoReturn
 
 import numpy as np
@@ -11,7 +15,8 @@ from ogive._kernels.structure import Structure, inspect
 from ogive._validation import LARGEST_VALUE, MAX_ROWS, as_numbers, describe_value
 
 _NATIVE_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
-_SEARCH_ENTRIES = 1 << 20  # looked through at once for a bad value
+_BLOCK_ENTRIES = 1 << 19  # converted at once: more spend less time in Python, but leave the cache
+_ROW_NUMBER = re.compile(r"(?:(?<= at row )|(?<=: row ))\d+")
 
 
 def is_sparse(X: Any) -> bool:
@@ -19,14 +24,68 @@ def is_sparse(X: Any) -> bool:
     return sparse is not None and bool(sparse.issparse(X))
 
 
+def is_dask(values: Any) -> bool:
+    return hasattr(type(values), "__dask_graph__") and (
+        "dask" in sys.modules and bool(sys.modules["dask"].is_dask_collection(values))
+    )
+
+
+def refuse_dask(what: str, **arguments: Any) -> None:
+    """NumPy would compute a Dask collection, whatever its size, without a word."""
+    for name, values in arguments.items():
+        if is_dask(values):
+            raise ValueError(
+                f"{name} is a Dask collection, which {what} does not support. Pass "
+                f"{name}.compute() if it fits in memory. A Dask X works in solve, solve_path, "
+                "and the estimators without cross-validation."
+            )
+
+
+def schema(X: Any) -> Any:
+    """For a Dask frame or series, an empty pandas one with its columns. Otherwise X."""
+    frames = sys.modules.get("dask.dataframe")
+    if frames is not None and isinstance(X, (frames.DataFrame, frames.Series)):
+        return frames.utils.make_meta(X)
+    return X
+
+
+def is_unreadable_map(X: Any) -> bool:
+    """Whether X is a memory map of numbers, or a view of one, that needs converting."""
+    if not isinstance(X, np.ndarray) or X.base is None or is_readable(X):
+        return False
+    owner: Any = X
+    while isinstance(owner, (np.ndarray, memoryview)):
+        owner = owner.base if isinstance(owner, np.ndarray) else owner.obj
+    return isinstance(owner, mmap.mmap) and X.dtype.kind in "fiub" and not hasattr(X, "mask")
+
+
+def row_blocks(shape: tuple[int, ...], least_rows: int = 1) -> list[slice]:
+    step = max(_BLOCK_ENTRIES // shape[1], least_rows)
+    return [slice(start, start + step) for start in range(0, shape[0], step)]
+
+
+@contextmanager
+def rows_from(first_row: int) -> Iterator[None]:
+    """For work on a block: an error that names one of its rows gets that row's place in all."""
+    try:
+        yield
+    except ValueError as error:
+        message, found = _ROW_NUMBER.subn(lambda row: str(first_row + int(row[0])), str(error), 1)
+        if found:
+            error.args = (message,)
+        raise
+
+
 def as_matrix(X: Any) -> Any:
     """A contiguous float32 or float64 array, or a sound CSR or CSC matrix. X is never written to.
 
     Values are not checked here: a bad one shows in the first pass, at no cost.
     """
-    if type(X) is not np.ndarray and is_sparse(X):
-        check_shape(X.shape)
-        return _as_compressed(X)
+    if type(X) is not np.ndarray:
+        if is_sparse(X):
+            check_shape(X.shape)
+            return _as_compressed(X)
+        refuse_dask("a kernel such as cross_entropy, gradient or gradient_step", X=X)
     X = as_numbers(X, "X")
     check_shape(X.shape)
     return X if is_readable(X) else X.astype(_float_type(X.dtype), order="K")
@@ -121,23 +180,31 @@ def _first_bad_entry(X: Any) -> tuple[int, int, float] | None:
         place = [int(np.searchsorted(X.indptr, bad[0], side="right")) - 1, int(X.indices[bad[0]])]
         row, column = place[::-1] if X.format == "csc" else place
         return row, column, X.data[bad[0]]
-    n_rows = max(_SEARCH_ENTRIES // X.shape[1], 1)
-    for start in range(0, len(X), n_rows):
-        bad = np.argwhere(~(np.abs(X[start : start + n_rows], dtype=np.float64) <= LARGEST_VALUE))
+    for rows in row_blocks(X.shape):
+        bad = np.argwhere(~(np.abs(X[rows], dtype=np.float64) <= LARGEST_VALUE))
         if len(bad):
-            row, column = start + int(bad[0, 0]), int(bad[0, 1])
+            row, column = rows.start + int(bad[0, 0]), int(bad[0, 1])
             return row, column, X[row, column]
     return None
 
 
-def raise_not_finite(X: Any, names: NDArray[Any] | None = None, first_row: int = 0) -> NoReturn:
+def raise_not_finite(X: Any, names: NDArray[Any] | None = None) -> NoReturn:
     """A pass over X gave NaN or infinity: say where it came from."""
+    check_finite(X, names)
+    raise_overflow()
+
+
+def raise_overflow() -> NoReturn:
+    raise ValueError("The scores overflow: X or the coefficients are too large. Rescale X.")
+
+
+def check_finite(X: Any, names: NDArray[Any] | None = None) -> None:
     found = _first_bad_entry(X)
     if found is None:
-        raise ValueError("The scores overflow: X or the coefficients are too large. Rescale X.")
+        return
     row, column, value = found
     advice = "Drop or impute missing values first." if value != value else "Drop or rescale it."
     raise ValueError(
-        f"X contains {describe_value(value)} at row {first_row + row}, column "
+        f"X contains {describe_value(value)} at row {row}, column "
         f"{column if names is None else repr(names[column])}. {advice}"
     )

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, fields, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ogive._frames import check_column_order
 from ogive._functions import log_sigmoid
+from ogive._matrices import is_dask
 from ogive._scoring import Scorer
 
 
@@ -19,6 +21,7 @@ class Predictor:
 
     Its methods take a dense array, a list of rows, a sparse matrix or a frame. They check its
     width, that it is finite, and a frame's column names. It is safe to share between threads.
+    For a Dask array or frame they return a lazy Dask array.
 
     Attributes
     ----------
@@ -57,11 +60,15 @@ class Predictor:
 
     def decision_function(self, X: Any, offset: Any = None) -> np.ndarray:
         """Return X·coef + intercept + offset: one score per row, or one per class or target."""
+        if type(X) is not np.ndarray and is_dask(X):
+            return self._lazily(Predictor.decision_function, X, offset)
         self._check_call(X, offset)
         return self._scorer.scores(X, offset, self.n_jobs)
 
     def predict(self, X: Any, offset: Any = None) -> np.ndarray:
         """Return each row's label, or a regressor's fitted value."""
+        if type(X) is not np.ndarray and is_dask(X):
+            return self._lazily(Predictor.predict, X, offset)
         if self.classes is not None and self.threshold != 0.5:
             return self.classes.take(self.predict_proba(X, offset)[:, 1] > self.threshold)
         scores = self.decision_function(X, offset)
@@ -71,6 +78,8 @@ class Predictor:
 
     def predict_proba(self, X: Any, offset: Any = None) -> np.ndarray:
         """Return probabilities of shape (n_samples, n_classes), in the order of `classes`."""
+        if type(X) is not np.ndarray and is_dask(X):
+            return self._lazily(Predictor.predict_proba, X, offset)
         if self.classes is None:
             raise _no_probabilities()
         self._check_call(X, offset)
@@ -78,6 +87,8 @@ class Predictor:
 
     def predict_log_proba(self, X: Any, offset: Any = None) -> np.ndarray:
         """Return log-probabilities, accurate even where the probabilities round to 0 or 1."""
+        if type(X) is not np.ndarray and is_dask(X):
+            return self._lazily(Predictor.predict_log_proba, X, offset)
         if self.classes is None:
             raise _no_probabilities()
         scores = self.decision_function(X, offset)
@@ -96,6 +107,12 @@ class Predictor:
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
         self.__post_init__()
+
+    def _lazily(self, method: Callable[..., np.ndarray], X: Any, offset: Any) -> Any:
+        from ogive._chunks.dask_predictions import predict_lazily
+
+        on_chunk = partial(method, replace(self, n_jobs=1))
+        return predict_lazily(on_chunk, self.feature_names, X, offset)
 
     def _check_call(self, X: Any, offset: Any) -> None:
         if offset is None and self.needs_offset:

@@ -13,7 +13,15 @@ from ogive._data.memory import InMemory
 from ogive._descent import GradientDescent, run_descent
 from ogive._frames import column_names
 from ogive._grid import alpha_grid
-from ogive._matrices import as_matrix, raise_not_finite, wrap
+from ogive._matrices import (
+    as_matrix,
+    is_dask,
+    is_unreadable_map,
+    raise_not_finite,
+    refuse_dask,
+    schema,
+    wrap,
+)
 from ogive._results import History, Path, Solution, Status
 from ogive._solvers.solver import Solver
 from ogive._threads import new_team, single_threaded_blas, thread_count
@@ -39,7 +47,21 @@ _KEEP: Any = object()
 
 
 class Problem:
-    """Checks its input once. The parameters are those of `ogive.solve`."""
+    """Checks its input once. The parameters are those of `ogive.solve`.
+
+    For an X that must be read a chunk at a time, calling this class gives a subclass.
+    """
+
+    def __new__(cls, X: Any = None, *arguments: Any, **options: Any) -> "Problem":
+        if is_unreadable_map(X):
+            from ogive._chunks.problem import MappedProblem
+
+            return object.__new__(MappedProblem)
+        if type(X) is not np.ndarray and is_dask(X):
+            from ogive._chunks.dask_problem import DaskProblem
+
+            return object.__new__(DaskProblem)
+        return object.__new__(cls)
 
     def __init__(
         self,
@@ -69,25 +91,40 @@ class Problem:
         self.max_iter = min(as_count(max_iter, "max_iter", 1), 2**62)
         self.seed = 0 if random_state is None else as_count(random_state, "random_state", 0) % 2**64
         if feature_names is None and type(X) is not np.ndarray:
-            feature_names = column_names(X)
+            feature_names = column_names(schema(X))
         self.feature_names = feature_names
-        self.X = as_matrix(X)
+        self.X = self._read_matrix(X)
         self.n_samples, self.n_features = self.X.shape
         self.factors = as_factors(penalty_factor, self.n_features, feature_names)
         self.lower, self.upper = as_bounds(bounds, self.n_features, feature_names)
         self._set_rows(y, sample_weight, offset, n_jobs)
 
-    def _set_rows(self, y: Any, sample_weight: Any, offset: Any, n_jobs: int | None) -> None:
+    def _read_matrix(self, X: Any) -> Any:
+        return as_matrix(X)
+
+    def _read_rows(self, y: Any, sample_weight: Any, offset: Any) -> None:
+        """Sets y, the weights and their total, the offset, and the classes."""
+        if type(y) is not np.ndarray or sample_weight is not None or offset is not None:
+            refuse_dask("a fit on an X in memory", y=y, sample_weight=sample_weight, offset=offset)
         self.y = as_vector(y, "y", self.n_samples)
         self.weights = as_weights(sample_weight, self.n_samples)
         self.total_weight = self.n_samples if self.weights is None else float(self.weights.sum())
-        self.n_outputs, self.present = 1, None
+        classes: tuple[Any, ...] = ()
         if self.loss == "multinomial":
-            self._find_classes()
-        self.coef_shape = (self.n_features,) if self.loss != "multinomial" else (self.n_classes, self.n_features)
-        self.offset = None
-        if offset is not None:
-            self.offset = as_offset(offset, (self.n_samples, *self.coef_shape[:-1]))
+            check_target(self.y, self.loss, *filter(None, [self.n_classes]))
+            self._keep_classes(
+                np.bincount(self.y.astype(np.intp), self.weights, self.n_classes or 0)
+            )
+            classes = (self.n_classes,)
+        self.offset = None if offset is None else as_offset(offset, (self.n_samples, *classes))
+
+    def _set_rows(self, y: Any, sample_weight: Any, offset: Any, n_jobs: int | None) -> None:
+        self.n_outputs = 1
+        self.present: Any = None
+        self._read_rows(y, sample_weight, offset)
+        self.coef_shape = (
+            (self.n_features,) if self.loss != "multinomial" else (self.n_classes, self.n_features)
+        )
         self.is_tiny = (
             self.X.size <= _TINY_ENTRIES and self.n_features * self.n_outputs <= _TINY_COORDINATES
         )
@@ -96,11 +133,9 @@ class Problem:
         self.data = self.new_data()
         self.ready: Solver | None = self.new_solver()
 
-    def _find_classes(self) -> None:
+    def _keep_classes(self, class_weights: Any) -> None:
         """A class with no weight has no finite intercept, so the fit goes on without it."""
-        check_target(self.y, self.loss, *filter(None, [self.n_classes]))
-        self.n_classes = self.n_classes or int(self.y.max()) + 1
-        present = np.bincount(self.y.astype(np.intp), self.weights, self.n_classes) > 0
+        self.n_classes, present = len(class_weights), class_weights > 0
         self.n_outputs, self.present = int(present.sum()), None if present.all() else present
         if self.n_outputs < 2:
             self.refuse(Status.ONE_CLASS)
@@ -112,22 +147,25 @@ class Problem:
 
     def new_data(self, loss: str | None = None) -> Any:
         """The compiled view of X with these rows' targets. Another `loss` gets one output."""
-        y, weights, offset, n_outputs = self.y, self.weights, self.offset, self.n_outputs
-        if loss is not None:
-            offset, n_outputs = None, 1
-        elif self.present is not None:
-            y = np.maximum(np.cumsum(self.present) - 1.0, 0.0)[y.astype(np.intp)]
-            offset = None if offset is None else offset[:, self.present]
+        weights = self.weights
         if weights is not None and not 1e-6 < self.total_weight / self.n_samples < 1e6:
             weights = weights / weights.max()  # keeps float32 products in range
-        kind = getattr(_kernels.losses, LOSSES[loss or self.loss])
-        rows = kind(y, weights, None if offset is None else offset.ravel(), n_outputs)
+        if loss is None:
+            rows = new_loss(self.loss, self.y, weights, self.offset, self.n_outputs, self.present)
+        else:
+            rows = new_loss(loss, self.y, weights, None, 1, None)
         return InMemory(wrap(self.X), rows, new_team(self.n_threads), self.fit_intercept, self.seed)
 
     def new_solver(self) -> Solver:
         """One at the null model."""
         solver = Solver(
-            self.data, self.factors, self.lower, self.upper, self.standardize, self.tol, self.max_iter
+            self.data,
+            self.factors,
+            self.lower,
+            self.upper,
+            self.standardize,
+            self.tol,
+            self.max_iter,
         )
         self.check(solver.restart())
         return solver
@@ -143,22 +181,35 @@ class Problem:
 
     def refuse(self, status: Status) -> NoReturn:
         if status == Status.NOT_FINITE:
-            raise_not_finite(self.X, self.feature_names)
-        check_target(self.y, self.loss)
+            self._raise_not_finite()
+        self._check_target()
         where = "" if self.weights is None else " among the rows whose sample_weight is not zero"
         raise ValueError(f"y has only one class{where}; a classifier needs at least 2 classes.")
+
+    def _raise_not_finite(self) -> NoReturn:
+        raise_not_finite(self.X, self.feature_names)
+
+    def _check_target(self) -> None:
+        check_target(self.y, self.loss)
 
     def blas_limit(self) -> AbstractContextManager[None]:
         return nullcontext() if self.is_tiny else single_threaded_blas()
 
     def replace(
-        self, *, y: Any = _KEEP, sample_weight: Any = _KEEP, offset: Any = _KEEP, n_jobs: Any = _KEEP
+        self,
+        *,
+        y: Any = _KEEP,
+        sample_weight: Any = _KEEP,
+        offset: Any = _KEEP,
+        n_jobs: Any = _KEEP,
     ) -> "Problem":
         """A problem on the same X, which is neither copied nor checked again."""
         other = copy.copy(self)
         given = (y, sample_weight, offset, n_jobs)
         kept = (self.y, self.weights, self.offset, self.n_jobs)
-        other._set_rows(*(old if new is _KEEP else new for new, old in zip(given, kept, strict=True)))
+        other._set_rows(
+            *(old if new is _KEEP else new for new, old in zip(given, kept, strict=True))
+        )
         return other
 
     def start_arrays(self, start: tuple[Any, Any]) -> tuple[Floats, Floats]:
@@ -222,7 +273,12 @@ class Problem:
                     newton.start_from(*self.start_arrays(start))
                 status = self.check(newton.run(l1, l2, objectives, watcher))
                 solution = Solution(
-                    *self.read(newton), newton.objective, newton.gap, newton.n_iter, not status, status
+                    *self.read(newton),
+                    newton.objective,
+                    newton.gap,
+                    newton.n_iter,
+                    not status,
+                    status,
                 )
             else:
                 raise ValueError(f"solver must be 'auto' or a GradientDescent, not {solver!r}.")
@@ -261,9 +317,28 @@ class Problem:
                     on_point()
         n_iter, statuses = reports[2:].astype(np.int64)
         return Path(
-            alphas, coefs, intercepts, reports[0], reports[1], statuses == Status.CONVERGED, n_iter,
-            statuses, self.loss, float(l1_ratio), self.feature_names, self.offset is not None,
+            alphas,
+            coefs,
+            intercepts,
+            reports[0],
+            reports[1],
+            statuses == Status.CONVERGED,
+            n_iter,
+            statuses,
+            self.loss,
+            float(l1_ratio),
+            self.feature_names,
+            self.offset is not None,
         )
+
+
+def new_loss(name: str, y: Floats, weights: Any, offset: Any, n_outputs: int, present: Any) -> Any:
+    """The compiled loss of these rows. Unless `present` is None, it has only those classes."""
+    if present is not None:
+        y = np.maximum(np.cumsum(present) - 1.0, 0.0)[y.astype(np.intp)]
+        offset = None if offset is None else offset[:, present]
+    kind = getattr(_kernels.losses, LOSSES[name])
+    return kind(y, weights, None if offset is None else offset.ravel(), n_outputs)
 
 
 def strengths(alpha: float, l1_ratio: float) -> tuple[float, float]:

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ogive._frames import check_column_order
+from ogive._matrices import is_dask, refuse_dask
 from ogive._scoring import Scorer
 
 Floats = NDArray[np.float64]
@@ -86,11 +88,20 @@ class Path:
     feature_names: NDArray[np.object_] | None = None
     needs_offset: bool = False
 
-    def predict(self, X: Any, offset: ArrayLike | None = None) -> Floats:
+    def predict(self, X: Any, offset: ArrayLike | None = None) -> Any:
         """The fitted means at every strength: values, or probabilities for a classifier.
 
         The shape is (n_alphas, n_samples), with a last axis over the classes if multinomial.
+        For a Dask X the result is a lazy Dask array.
         """
+        if is_dask(X):
+            from ogive._chunks.dask_predictions import predict_lazily
+
+            return predict_lazily(partial(self._means, n_jobs=1), self.feature_names, X, offset, 1)
+        refuse_dask("a prediction for an X in memory", offset=offset)
+        return self._means(X, offset, None)
+
+    def _means(self, X: Any, offset: ArrayLike | None, n_jobs: int | None) -> Floats:
         from ogive._functions import sigmoid, softmax
         from ogive._validation import as_offset
 
@@ -98,10 +109,11 @@ class Path:
             raise ValueError("This path was fitted with an offset, so predict needs one too.")
         check_column_order(self.feature_names, X)
         scorer = Scorer(self.coefs.reshape(self.intercepts.size, -1), self.intercepts.ravel())
-        scores = scorer.scores(X).reshape(-1, *self.intercepts.shape)
+        scores = scorer.scores(X, None, n_jobs).reshape(-1, *self.intercepts.shape)
         scores = np.ascontiguousarray(np.moveaxis(scores, 0, 1))
         if offset is not None:
             scores += as_offset(offset, scores.shape[1:])
         if self.loss == "squared":
             return scores
-        return np.asarray((sigmoid if self.loss == "logistic" else softmax)(scores, out=scores))
+        link = sigmoid if self.loss == "logistic" else softmax
+        return np.asarray(link(scores, out=scores, n_jobs=n_jobs))

@@ -7,7 +7,16 @@ import numpy as np
 from ogive import _kernels
 from ogive._frames import column_names
 from ogive._functions import softmax
-from ogive._matrices import as_matrix, raise_not_finite, wrap
+from ogive._matrices import (
+    as_matrix,
+    check_shape,
+    is_unreadable_map,
+    raise_not_finite,
+    refuse_dask,
+    row_blocks,
+    rows_from,
+    wrap,
+)
 from ogive._runtime.team import Team
 from ogive._threads import new_team, thread_count
 from ogive._validation import Floats, as_offset
@@ -42,17 +51,30 @@ class Scorer:
         return softmax(scores, out=scores, n_jobs=n_jobs)
 
     def _apply(self, given: Any, offset: Any, n_jobs: int | None, n_columns: int) -> Floats:
-        X = as_matrix(given)
+        if in_blocks := is_unreadable_map(given):
+            check_shape(given.shape)
+        X = given if in_blocks else as_matrix(given)
         n_rows, n_features = X.shape
         if n_features != self.n_features:
             raise ValueError(
-                f"X has {n_features} features, but the model is expecting "
+                f"X has {n_features} features, but ogive is expecting "
                 f"{self.n_features} features as input."
             )
         if offset is not None:
             shape = (n_rows,) if self.n_outputs == 1 else (n_rows, self.n_outputs)
-            offset = as_offset(offset, shape).ravel()
+            refuse_dask("a prediction for an X in memory", offset=offset)
+            offset = as_offset(offset, shape)
         out = np.empty((n_rows, n_columns))
+        if not in_blocks:
+            return self._fill(out, X, offset, n_jobs, given)
+        for rows in row_blocks(X.shape):
+            with rows_from(rows.start):
+                own_offset = None if offset is None else offset[rows]
+                self._fill(out[rows], as_matrix(X[rows]), own_offset, n_jobs, given)
+        return out
+
+    def _fill(self, out: Floats, X: Any, offset: Any, n_jobs: int | None, given: Any) -> Floats:
+        offset = None if offset is None else offset.ravel()
         if self.n_outputs > 1 and isinstance(X, np.ndarray):
             finite = self._multiply_by_blas(X, offset, out)
         else:

@@ -119,7 +119,9 @@ def solve_path(
     Path
     """
     problem = Problem(X, y, loss=loss, **options)
-    grid: Any = problem.alpha_grid(int(alphas), l1_ratio, eps) if isinstance(alphas, Integral) else alphas
+    grid: Any = (
+        problem.alpha_grid(int(alphas), l1_ratio, eps) if isinstance(alphas, Integral) else alphas
+    )
     start = start_point(coef_init, intercept_init)
     if verbose:
         from tqdm.auto import tqdm

@@ -1,6 +1,6 @@
 """A data object's methods for Python, on arrays: for a chunk's worker and for the tests."""
 
-from ogive._data.base cimport Data, GramPlan
+from ogive._data.base cimport WHOLE, Data, GramPlan
 from ogive._data.memory cimport InMemory
 from ogive._kernels.loss cimport OUTPUT_TOTALS
 from ogive._runtime.status cimport Status
@@ -27,6 +27,10 @@ cdef class Access:
         with nogil:
             status = self.data.prepare()
         return <int> status
+
+    @property
+    def reach(self):
+        return self.data.reach
 
     def shift(self):
         return np.array(<double[:self.data.n_features]> <double*> self.data.shift)
@@ -87,11 +91,13 @@ cdef class Access:
             self.data.hessian_product(given, &product[0])
         return product.base
 
-    def gram(self, double n_rows=0.0, bint single=False, bint pooled=False):
-        cdef index size = self.data.size // (self.data.n_outputs if pooled else 1)
+    def gram(self, double n_rows=0.0, bint single=False, index part=WHOLE):
+        """`part` is −1 for the whole matrix, −2 for the pooled block, or an output's number."""
+        cdef GramPlan plan = GramPlan(n_rows, single, part)
+        cdef index size = self.data.gram_size(plan)
         cdef double[:, ::1] matrix = np.empty((size, size))
         with nogil:
-            self.data.gram(GramPlan(n_rows, single, pooled), &matrix[0, 0])
+            self.data.gram(plan, &matrix[0, 0])
         return matrix.base
 
 

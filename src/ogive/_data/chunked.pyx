@@ -27,7 +27,7 @@ cdef class Chunked(Data):
         prepare() -> totals, shift, baseline
         select(coordinates or None)
         evaluate(coef) -> loss, gradient, reach
-        full_gradient(coef), diagonal(), hessian_product(vector), gram(n_rows, single, pooled)
+        full_gradient(coef), diagonal(), hessian_product(vector), gram(n_rows, single, part)
         column_moments() -> means, variances (these two are means)
         gram_work(size, n_rows, single)
 
@@ -103,12 +103,12 @@ cdef class Chunked(Data):
             return self.store_mean(out, sums, self.size)
 
     cdef int gram(self, GramPlan plan, double* out) except -1 nogil:
-        cdef index size = self.size // (self.n_outputs if plan.pooled else 1)
+        cdef index size = self.gram_size(plan)
         with gil:
-            sums = self.source.gram(plan.n_rows, plan.single, plan.pooled)
+            sums = self.source.gram(plan.n_rows, plan.single, plan.part)
             return self.store_mean(out, sums, size * size)
 
     cdef double gram_work(self, GramPlan plan) noexcept nogil:
-        cdef index size = self.size // (self.n_outputs if plan.pooled else 1)
+        cdef index size = self.gram_size(plan)
         with gil:
             return self.source.gram_work(size, plan.n_rows, plan.single)

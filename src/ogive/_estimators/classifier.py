@@ -12,6 +12,8 @@ from sklearn.metrics import accuracy_score
 
 from ogive._estimators import labels, parameters
 from ogive._estimators.base import Attributes, LinearModel, Start
+from ogive._matrices import is_dask, refuse_dask
+from ogive._problem import Problem
 from ogive._selection.dataset import Dataset, apply_class_weight
 from ogive._validation import as_weights
 
@@ -33,6 +35,12 @@ class Classifier(ClassifierMixin, LinearModel):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """Return the share of rows whose label is predicted correctly."""
+        if is_dask(X):
+            from ogive._estimators import dask_targets
+
+            return dask_targets.accuracy(y, self.predict(X, offset), sample_weight)
+        refuse_dask("a score for an X in memory", y=y, sample_weight=sample_weight)
+        y = np.asarray(y) if hasattr(y, "iloc") else y  # scikit-learn rounds Int64 to floats
         return accuracy_score(y, self.predict(X, offset), sample_weight=sample_weight)
 
     def sparsify(self) -> Self:
@@ -47,8 +55,18 @@ class Classifier(ClassifierMixin, LinearModel):
         self.coef_ = self._dense_coef()
         return self
 
-    def _dataset(self, X: Any, y: np.ndarray, sample_weight: Any, offset: Any) -> Dataset:
-        classes, codes = labels.encode(y)
+    def _dataset(self, X: Any, y: Any, sample_weight: Any, offset: Any) -> Dataset:
+        if is_dask(y) or is_dask(sample_weight):
+            if not is_dask(X):
+                refuse_dask("a fit on an X in memory", y=y, sample_weight=sample_weight)
+            from ogive._estimators import dask_targets
+
+            classes, codes, weights, class_weight = dask_targets.encode(
+                y, sample_weight, self.class_weight
+            )
+            problem = self._pose(X, codes, len(classes), weights, offset)
+            return Dataset([problem], codes, sample_weight, classes, class_weight)
+        classes, codes = labels.encode(labels.as_labels(y))
         class_weight = self.class_weight
         if sample_weight is not None:
             sample_weight = as_weights(sample_weight, len(codes))
@@ -58,14 +76,16 @@ class Classifier(ClassifierMixin, LinearModel):
             class_weight = labels.read_class_weight(class_weight, classes)
             weights = apply_class_weight(class_weight, codes, sample_weight)
             labels.weighted_classes(classes, codes, weights)
-        threshold = parameters.share(self.threshold, "threshold")
-        if len(classes) == 2:
-            problem = self._problem(X, codes, "logistic", weights, offset, None)
-        elif threshold == 0.5:
-            problem = self._problem(X, codes, "multinomial", weights, offset, len(classes))
-        else:
-            raise ValueError(f"threshold needs two classes, but y has {len(classes)}.")
+        problem = self._pose(X, codes, len(classes), weights, offset)
         return Dataset([problem], codes, sample_weight, classes, class_weight)
+
+    def _pose(self, X: Any, codes: Any, n_classes: int, weights: Any, offset: Any) -> Problem:
+        threshold = parameters.share(self.threshold, "threshold")
+        if n_classes == 2:
+            return self._problem(X, codes, "logistic", weights, offset, None)
+        if threshold != 0.5:
+            raise ValueError(f"threshold needs two classes, but y has {n_classes}.")
+        return self._problem(X, codes, "multinomial", weights, offset, n_classes)
 
     def _fit_at(
         self, data: Dataset, alpha: float, l1_ratio: float, start: Start | None

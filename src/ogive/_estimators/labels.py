@@ -77,6 +77,16 @@ def encode(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return classes, _in_solver_form(codes, len(classes))
 
 
+def distinct(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`encode` for some of the rows, which may have one class."""
+    if labels.dtype.kind == "O":
+        return _encode_objects(labels)
+    if (labels == labels[0]).all() and not _is_missing(labels[0]):
+        return labels[:1].copy(), np.zeros(len(labels), np.intp)
+    classes, codes = _encode_pair(labels) or _encode_many(labels)
+    return classes, codes.astype(np.intp, copy=False)
+
+
 def drop_weightless(
     classes: np.ndarray, codes: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator
 from ogive._estimators import labels, parameters
 from ogive._estimators.regressor import SparseRegressor, as_targets
 from ogive._estimators.search import CrossValidated
+from ogive._matrices import refuse_dask
 from ogive._problem import Problem
 
 
@@ -107,6 +108,7 @@ standard_errors_, needs_offset_, n_features_in_, feature_names_in_
 
         The arguments are those of `LogisticRegressionCV.fit`, with one number for each row in y.
         """
+        refuse_dask(type(self).__name__, X=X, y=y, sample_weight=sample_weight, offset=offset)
         data = self._dataset(X, labels.as_vector(as_targets(y)), sample_weight, offset)
         l1_ratios = parameters.listed(self.l1_ratio, "l1_ratio", parameters.share)
         alphas = self._grid(data.problems[0], l1_ratios)

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from ogive._estimators import labels, parameters
+from ogive._estimators import parameters
 from ogive._estimators.base import Start
 from ogive._estimators.classifier import Classifier
 from ogive._selection.dataset import Dataset
@@ -128,7 +128,7 @@ class LogisticRegression(Classifier):
         offset : array of shape (n_samples,) or (n_samples, n_classes), optional
             A known part of the linear scores. The predict methods then need one too.
         """
-        data = self._dataset(X, labels.as_labels(y), sample_weight, offset)
+        data = self._dataset(X, y, sample_weight, offset)
         start = self._last_fit(data) if as_flag(self.warm_start, "warm_start") else None
         alpha = self._alpha(data.problems[0].total_weight)
         return self._keep(data, self._fit_at(data, alpha, self.l1_ratio, start))

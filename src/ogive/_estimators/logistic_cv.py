@@ -12,6 +12,7 @@ from ogive._estimators import labels, parameters
 from ogive._estimators.base import Attributes
 from ogive._estimators.classifier import Classifier
 from ogive._estimators.search import CrossValidated
+from ogive._matrices import refuse_dask
 from ogive._problem import Problem
 from ogive._results import History
 from ogive._selection.curve import best_index
@@ -138,6 +139,7 @@ needs_offset_, n_features_in_, feature_names_in_
         """
         if not as_flag(self.refit, "refit") and self.rule == "1se":
             raise ValueError("rule='1se' needs refit=True: without it each fold takes its best.")
+        refuse_dask(type(self).__name__, X=X, y=y, sample_weight=sample_weight, offset=offset)
         y = labels.as_labels(y)
         data = self._dataset(X, y, sample_weight, offset)
         search, Cs = self._grid(data.problems[0])

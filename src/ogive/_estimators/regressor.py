@@ -14,6 +14,7 @@ from ogive._constraints import as_bounds
 from ogive._estimators.base import Attributes, LinearModel, Start
 from ogive._estimators.labels import require_target
 from ogive._frames import column_names
+from ogive._matrices import is_dask, refuse_dask, schema
 from ogive._results import History, Solution
 from ogive._selection.dataset import Dataset
 from ogive._validation import as_flag, as_floats
@@ -26,6 +27,11 @@ class Regressor(RegressorMixin, LinearModel):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """Return R², averaged over the targets."""
+        if is_dask(X):
+            from ogive._estimators import dask_targets
+
+            return dask_targets.r_squared(y, self.predict(X, offset), sample_weight)
+        refuse_dask("a score for an X in memory", y=y, sample_weight=sample_weight)
         return r2_score(y, self.predict(X, offset), sample_weight=sample_weight)
 
     def _twin_with(self, kind: type[BaseEstimator], **penalty: float) -> BaseEstimator:
@@ -38,7 +44,7 @@ class Regressor(RegressorMixin, LinearModel):
             return self.bounds
         if self.bounds is None:
             return 0.0, None
-        lower, upper = as_bounds(self.bounds, np.shape(X)[-1], column_names(X))
+        lower, upper = as_bounds(self.bounds, np.shape(X)[-1], column_names(schema(X)))
         return 0.0 if lower is None else np.maximum(lower, 0.0), upper
 
     def _dataset(self, X: Any, y: Any, sample_weight: Any, offset: Any) -> Dataset:
@@ -50,8 +56,8 @@ class Regressor(RegressorMixin, LinearModel):
         else:
             offsets = _offset_columns(offset, y.shape)
             problems = [self._problem(X, y[:, 0], "squared", sample_weight, offsets[0], None)]
-            for column, own in zip(y.T[1:], offsets[1:], strict=True):
-                problems.append(problems[0].replace(y=column, offset=own))
+            for target in range(1, y.shape[1]):
+                problems.append(problems[0].replace(y=y[:, target], offset=offsets[target]))
         return Dataset(problems, y, problems[0].weights)
 
     def _last_fit(self, data: Dataset) -> Start | None:
@@ -122,16 +128,25 @@ class RidgeRegressor(Regressor):
 def as_targets(y: Any) -> np.ndarray:
     """y as floats, of any shape."""
     require_target(y)
-    return as_floats(y, "y")
+    return _as_rows(y, "y")
+
+
+def _as_rows(values: Any, name: str) -> Any:
+    """Floats, unless Dask holds the values: those stay lazy."""
+    if not is_dask(values):
+        return as_floats(values, name)
+    from ogive._chunks.dask_arrays import as_array
+
+    return as_array(values, name)
 
 
 def _offset_columns(offset: Any, shape: tuple[int, ...]) -> list[Any]:
     if offset is None:
         return [None] * shape[1]
-    offset = as_floats(offset, "offset")
-    if offset.shape != shape and not (shape[1] == 1 and offset.ndim == 1):
+    offset = _as_rows(offset, "offset")
+    if offset.shape[1:] != shape[1:] and not (shape[1] == 1 and offset.ndim == 1):
         raise ValueError(f"offset must have the shape of y, {shape}, got {offset.shape}.")
-    return [offset] if offset.ndim == 1 else list(offset.T)
+    return [offset] if offset.ndim == 1 else [offset[:, target] for target in range(shape[1])]
 
 
 def _one_target(solution: Solution) -> Attributes:

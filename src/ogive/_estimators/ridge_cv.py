@@ -12,6 +12,7 @@ from ogive._estimators import parameters
 from ogive._estimators.base import Attributes
 from ogive._estimators.regressor import RidgeRegressor
 from ogive._estimators.search import CrossValidated, Params, rows_of
+from ogive._matrices import refuse_dask
 from ogive._selection.curve import Curve, make_curve
 from ogive._selection.dataset import Dataset
 from ogive._selection.leave_one_out import LeftOut, leave_one_out
@@ -116,6 +117,7 @@ needs_offset_, n_features_in_, feature_names_in_
             if as_flag(getattr(self, name), name) and self.cv is not None:
                 raise ValueError(f"{name}=True needs leave-one-out: leave cv=None.")
         alphas = parameters.listed(self.alphas, "alphas")
+        refuse_dask(type(self).__name__, X=X, y=y, sample_weight=sample_weight, offset=offset)
         data = self._dataset(X, y, sample_weight, offset)
         if self.cv is None:
             return self._keep(data, self._fit_by_leaving_out(data, alphas, groups, params))

@@ -1,0 +1,83 @@
+"""Brings Dask arrays, frames and series to one form: an array, whose row counts may be unknown."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+from uuid import uuid4
+
+import dask.array as da
+import numpy as np
+from dask.highlevelgraph import HighLevelGraph
+from dask.task_spec import Task, TaskRef
+
+from ogive._frames import frame_to_array
+from ogive._matrices import check_shape, is_dask, schema
+
+
+def new_name(purpose: str) -> str:
+    return f"ogive-{purpose}-{uuid4().hex}"
+
+
+def as_array(values: Any, name: str) -> Any:
+    """A Dask collection as a Dask array. Nothing is computed."""
+    if isinstance(values, da.Array):
+        return values
+    empty = schema(values)
+    if empty is values or not hasattr(empty, "iloc"):
+        raise ValueError(
+            f"{name} is a {type(values).__name__}, but of Dask's collections only arrays, "
+            "DataFrames and Series are supported."
+        )
+    # Optimised one by one, X and y would each get a copy of the steps that they share. That
+    # reads the files twice, and after a shuffle the copies need not keep the rows in one order.
+    partitions = values.to_delayed(optimize_graph=False)
+    convert: Callable[[Any], Any] = np.asarray if empty.ndim == 1 else frame_to_array
+    meta = np.asarray(empty) if empty.ndim == 1 else np.empty(empty.shape)
+    return from_tasks(
+        "read",
+        [(convert, TaskRef(partition.key)) for partition in partitions],
+        partitions[:1],  # each holds the whole graph
+        (np.nan,) * len(partitions),
+        meta,
+    )
+
+
+def as_dask_matrix(X: Any) -> Any:
+    X = as_array(X, "X")
+    if X.ndim == 2 and np.isnan(X.shape[1]):
+        raise ValueError("X has an unknown number of columns. Call X.compute_chunk_sizes() first.")
+    if X.ndim != 2 or 0 in X.shape:
+        check_shape(X.shape)
+    return X
+
+
+def from_tasks(
+    purpose: str,
+    calls: Sequence[tuple[Any, ...]],
+    sources: Sequence[Any],
+    sizes: tuple[float, ...],
+    like: np.ndarray,
+) -> Any:
+    """An array with a chunk from each (function, *arguments), and the type and width of `like`."""
+    name = new_name(purpose)
+    keys = [(name, number) + (0,) * (like.ndim - 1) for number in range(len(calls))]
+    layer: dict[Any, Any] = {key: Task(key, *call) for key, call in zip(keys, calls, strict=True)}
+    graph = HighLevelGraph.from_collections(name, layer, dependencies=sources)
+    chunks = (sizes, *((width,) for width in like.shape[1:]))
+    return da.Array(graph, name, chunks, meta=like)
+
+
+def has_sizes(array: Any) -> bool:
+    return not np.isnan(array.shape[0])
+
+
+def with_sizes(array: Any, sizes: Sequence[int]) -> Any:
+    return da.Array(array.dask, array.name, (tuple(sizes), *array.chunks[1:]), dtype=array.dtype)
+
+
+def cut_like(values: Any, sizes: tuple[int, ...]) -> Any:
+    """`values`, whose length is known and right, in chunks of so many rows."""
+    if is_dask(values):
+        return values.rechunk({0: sizes}, method="tasks")
+    chunks = (sizes, *((width,) for width in values.shape[1:]))
+    # Persisted, it goes to a cluster once instead of in every pass.
+    return da.from_array(values, chunks=chunks, name=new_name("vector")).persist()
