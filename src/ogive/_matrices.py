@@ -134,8 +134,8 @@ def _as_compressed(X: Any) -> Any:
         or data.shape != indices.shape
     ):
         raise ValueError("X is a malformed sparse matrix: data, indices and indptr do not agree.")
-    indices = np.require(indices, np.int32 if indices.itemsize <= 4 else np.int64, "CA")
-    indptr = np.require(indptr, np.int32 if indptr.itemsize <= 4 else np.int64, "CA")
+    indices = np.require(indices, np.int32 if indices.itemsize <= 4 else np.int64, ["C", "A"])
+    indptr = np.require(indptr, np.int32 if indptr.itemsize <= 4 else np.int64, ["C", "A"])
     found = inspect(indices, indptr.astype(np.int64, copy=False), line_length, X.format == "csr")
     if found == Structure.BAD_POINTERS:
         raise ValueError("X is a malformed sparse matrix: indptr must rise from 0 to its size.")
@@ -181,9 +181,9 @@ def _first_bad_entry(X: Any) -> tuple[int, int, float] | None:
         row, column = place[::-1] if X.format == "csc" else place
         return row, column, X.data[bad[0]]
     for rows in row_blocks(X.shape):
-        bad = np.argwhere(~(np.abs(X[rows], dtype=np.float64) <= LARGEST_VALUE))
-        if len(bad):
-            row, column = rows.start + int(bad[0, 0]), int(bad[0, 1])
+        places = np.argwhere(~(np.abs(X[rows], dtype=np.float64) <= LARGEST_VALUE))
+        if len(places):
+            row, column = rows.start + int(places[0, 0]), int(places[0, 1])
             return row, column, X[row, column]
     return None
 

@@ -122,7 +122,7 @@ class Problem:
         self.n_outputs = 1
         self.present: Any = None
         self._read_rows(y, sample_weight, offset)
-        self.coef_shape = (
+        self.coef_shape: tuple[Any, ...] = (
             (self.n_features,) if self.loss != "multinomial" else (self.n_classes, self.n_features)
         )
         self.is_tiny = (
@@ -206,7 +206,7 @@ class Problem:
         """A problem on the same X, which is neither copied nor checked again."""
         other = copy.copy(self)
         given = (y, sample_weight, offset, n_jobs)
-        kept = (self.y, self.weights, self.offset, self.n_jobs)
+        kept: tuple[Any, ...] = (self.y, self.weights, self.offset, self.n_jobs)
         other._set_rows(
             *(old if new is _KEEP else new for new, old in zip(given, kept, strict=True))
         )

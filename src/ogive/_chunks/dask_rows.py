@@ -113,12 +113,8 @@ class DaskRows:
         """For each chunk of rows, the task argument that gives each array's pieces."""
         names, grids = list(self.arrays), map(_keys_by_row, self.arrays.values())
         return [
-            Task(
-                None,
-                dict,
-                **{name: List(*map(TaskRef, rows[number])) for name, rows in keys.items()},
-            )
-            for number in range(self.n_chunks)
+            Task(None, partial(_by_name, names), *(List(*map(TaskRef, keys)) for keys in row))
+            for row in zip(*grids, strict=True)
         ]
 
     def reduce(self, task: Callable[..., Any], merge: Merge) -> Any:
@@ -165,6 +161,10 @@ class DaskRows:
 
 def _keys_by_row(array: Any) -> list[list[Any]]:
     return [list(flatten([keys])) for keys in array.__dask_keys__()]
+
+
+def _by_name(names: list[str], *pieces: Any) -> dict[str, Any]:
+    return dict(zip(names, pieces, strict=True))
 
 
 def _count_rows(chunk: Any) -> np.ndarray:
