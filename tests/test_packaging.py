@@ -66,7 +66,10 @@ def assert_declared(nodes, owner):
         elif isinstance(node, ast.Assign):
             assert getattr(owner, node.targets[0].id) == node.value.value
         elif isinstance(node, ast.FunctionDef) and node.name != "__init__":  # it has no signature
-            parameters = inspect.signature(getattr(owner, node.name)).parameters
+            function = getattr(owner, node.name)
+            if hasattr(function, "__signatures__"):  # fused: any specialisation will do
+                function = next(iter(function.__signatures__.values()))
+            parameters = inspect.signature(function).parameters
             assert list(parameters) == [argument.arg for argument in node.args.args]
 
 
