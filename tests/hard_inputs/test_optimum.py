@@ -250,3 +250,23 @@ def test_a_constant_target_is_all_intercept(store, n_rows, alpha):
 def test_all_zero_columns_give_the_null_model(loss, store):
     X, y = base_data(loss)
     assert_array_equal(assert_optimal(store(0 * X), y, loss=loss, alpha=0).coef, 0)
+
+
+@every_loss
+@every_storage
+def test_a_lasso_path_takes_equal_unpenalised_columns(loss, store):
+    X, y = base_data(loss, n_columns=23 if loss == "multinomial" else 70)
+    X[:, 1] = X[:, 0]
+    options = {"loss": loss, "l1_ratio": 1.0, "penalty_factor": np.arange(X.shape[1]) > 1}
+    path = ogive.solve_path(store(X), y, alphas=3, eps=0.2, **options)
+    optimum = reference.solve(X, y, alpha=path.alphas[-1], **options)
+    assert path.objectives[-1] == pytest.approx(optimum.objective, rel=1e-7)
+
+
+@every_loss
+@both_penalties
+def test_tall_dependent_columns_with_huge_means_and_no_intercept(loss, l1_ratio):
+    X, y = base_data(loss, n_rows=12_000)
+    X[:, :3] += 1e6
+    X[:, 3], X[:, 4] = X[:, 0], X[:, 0] + X[:, 1]
+    assert_optimal(X, y, loss=loss, alpha=1e-4, l1_ratio=l1_ratio, fit_intercept=False)
