@@ -258,7 +258,7 @@ def test_a_lasso_path_takes_equal_unpenalised_columns(loss, store):
     X, y = base_data(loss, n_columns=35 if loss == "multinomial" else 100)
     X[:, 1] = X[:, 0]
     options = {"loss": loss, "l1_ratio": 1.0, "penalty_factor": np.arange(X.shape[1]) > 1}
-    path = ogive.solve_path(store(X), y, alphas=[1.0, 0.2, 0.1], **options)
+    path = ogive.solve_path(store(X), y, alphas=3, eps=0.2, **options)
     optimum = reference.solve(X, y, alpha=path.alphas[-1], **options)
     assert path.objectives[-1] == pytest.approx(optimum.objective, rel=1e-7)
 
