@@ -27,6 +27,7 @@ cdef void visit_column_scales(void* owner, Visit* visit) noexcept nogil:
 cdef inline void store_row_sizes(RowSampler sampler, Block block) noexcept nogil:
     cdef double* sizes = sampler.row_sizes
     cdef index i
+    block.width = 1
     sampler.passes.view.multiply(&block, sampler.column_scales, sizes + block.start, True)
     for i in range(block.start, block.stop):
         sizes[i] = min(sizes[i], 1e300) + sampler.intercept_scale

@@ -43,10 +43,11 @@ cdef class Workspace:
             with gil:
                 if self.large_blocks is None:
                     self.large_blocks = {}
+                self.large_blocks.pop(<size_t> old, None)
                 buffer[0] = NULL
-                self.large_blocks.pop(<size_t> buffer, None)
-                block = self.large_blocks[<size_t> buffer] = np.empty(size + OVERHEAD, np.uint8)
+                block = np.empty(size + OVERHEAD, np.uint8)
                 header = header_in(<void*> <size_t> block.ctypes.data)
+                self.large_blocks[<size_t> header] = block
         else:
             if old != NULL:
                 size = min(max(size, 2 * old.capacity), LARGE_BYTES)  # bounds what is outgrown

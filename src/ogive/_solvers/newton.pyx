@@ -12,7 +12,7 @@ from ogive._runtime.status cimport CONVERGED, MAX_ITER, NOT_FINITE, SEPARATED, S
 from ogive._runtime.vectors cimport clip, copy
 
 cdef enum:
-    MAX_BACKTRACKS = 12
+    MAX_BACKTRACKS = 60
     MAX_SETBACKS = 2  # polishing ends after this many steps that gain nothing
 
 cdef double ROUNDING = 1e-14  # of the objective

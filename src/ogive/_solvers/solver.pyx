@@ -24,7 +24,9 @@ cdef enum:
     LEAST_THIN_ROWS = 2000
     MAX_THIN_ITERATIONS = 60
 
-cdef double POLISH_WORK = 40_000.0  # of a pass; below it, extra passes are lost in the overhead
+# Below this work for a pass, the few more that reach rounding are lost in the overhead.
+cdef double POLISH_WORK = 60_000.0
+cdef double PATH_POLISH_WORK = 15_000.0
 cdef double THIN_ROWS_PER_COORDINATE = 40.0  # fewer give a start that overfits
 cdef double LOOSE_SHARE = 0.03  # how well to solve a working set that will still grow
 
@@ -71,8 +73,8 @@ cdef class Solver(Model):
             going_on and self.working_set.is_everything and self.data.quadratic
             and self.newton.point.objective > 1e-5 * self.data.null_loss
         )
-        goal.polish = not goal.trust_model and POLISH_WORK * (1 + 3 * self.data.quadratic) > (
-            self.data.full_pass_work
+        goal.polish = not goal.trust_model and self.data.full_pass_work < (
+            PATH_POLISH_WORK if self.newton.planner.for_path else POLISH_WORK
         )
         status = self.descend(goal, not going_on)
         (<Step> self.newton.planner.current).finish(self.newton.point.coef)
@@ -290,6 +292,11 @@ cdef class Solver(Model):
         if objectives is not None:
             objectives.extend([log.values[i] for i in range(log.count)])
         return <int> status
+
+    @property
+    def step_name(self):
+        """The class that took the last step."""
+        return type(<Step> self.newton.planner.current).__name__ if self.underway else None
 
     def loss_gradient(self):
         """For all coordinates, at the last solution."""

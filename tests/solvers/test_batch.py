@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from problems import LOSSES, correlated, draw_target
+from scipy import sparse
+
+import ogive
+from ogive import Status
+
+
+def stack(loss, n_fits=9, shape=(60, 4)):
+    rng = np.random.default_rng(0)
+    X = np.array([correlated(rng, *shape) + 50 * fit for fit in range(n_fits)])
+    y = np.array([draw_target(rng, matrix, loss) for matrix in X], float)
+    offset = rng.normal(size=(*y.shape, 3) if loss == "multinomial" else y.shape)
+    return {"X": X, "y": y, "sample_weight": rng.random(y.shape), "offset": offset}
+
+
+@pytest.mark.parametrize("batched", ["X", "y", "sample_weight", "X y sample_weight offset"])
+@pytest.mark.parametrize("shape", [(60, 4), (40, 90)])
+@pytest.mark.parametrize("loss", LOSSES)
+def test_each_fit_equals_a_separate_solve(loss, shape, batched):
+    stacks, batched = stack(loss, shape=shape), batched.split()
+    options = {"loss": loss, "alpha": 0.02, "l1_ratio": 0.5, "standardize": True}
+    given = {name: values if name in batched else values[0] for name, values in stacks.items()}
+    many = ogive.solve_many(**given, **options)
+    for fit in range(9):
+        alone = ogive.solve(**given | {name: stacks[name][fit] for name in batched}, **options)
+        for field in ("coef", "intercept", "objective", "gap", "n_iter", "converged"):
+            assert_array_equal(getattr(many, field)[fit], getattr(alone, field))
+
+
+def test_a_sparse_matrix_can_be_shared():
+    given = stack("logistic")
+    X, y = given["X"][0], given["y"]
+    dense = ogive.solve_many(X, y, alpha=0.1)
+    assert_allclose(ogive.solve_many(sparse.csr_array(X), y, alpha=0.1).coef, dense.coef, atol=1e-9)
+
+
+def test_a_failure_is_flagged_and_spoils_no_other_fit():
+    given = stack("logistic")
+    clean = ogive.solve_many(**given, alpha=0.1, n_jobs=1)
+    given["X"][0, 3, 1] = np.nan
+    given["y"][2] = 1
+    given["y"][3, 0] = 7
+    given["sample_weight"][5] = 0
+    given["sample_weight"][6, 9] = -1
+    with pytest.warns(ogive.ConvergenceWarning, match="of 9 fits") as seen:
+        many = ogive.solve_many(**given, alpha=0.1, n_jobs=2)
+    failed = {0: Status.NOT_FINITE, 2: Status.ONE_CLASS, 3: Status.BAD_TARGET}
+    failed |= {5: Status.NO_WEIGHT, 6: Status.BAD_TARGET}
+    assert many.status.tolist() == [failed.get(fit, Status.CONVERGED) for fit in range(9)]
+    assert len(seen) == 4
+    assert np.isnan(many.coef[~many.converged]).all()
+    assert_array_equal(many.coef[many.converged], clean.coef[many.converged])
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_each_fit_can_have_its_own_start(loss):
+    given = stack(loss) | {"loss": loss, "alpha": 0.1}
+    cold = ogive.solve_many(**given)
+    warm = ogive.solve_many(**given, coef_init=cold.coef, intercept_init=cold.intercept, max_iter=1)
+    assert_allclose(warm.coef, cold.coef, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("X", "y", "message"),
+    [
+        (np.ones((5, 2)), np.ones(5), "leading axis"),
+        (np.ones((3, 5, 2)), np.ones((4, 5)), "one length"),
+        (np.ones((5, 2)), np.ones((3, 6)), "X has 5 rows"),
+        (np.full((2, 1), np.nan), np.eye(2), "NaN at row 0"),
+    ],
+)
+def test_what_spoils_every_fit_is_an_error(X, y, message):
+    with pytest.raises(ValueError, match=message):
+        ogive.solve_many(X, y, alpha=0.1)

@@ -1,0 +1,84 @@
+"""Each way to step, on problems too large for the reference solver."""
+
+import numpy as np
+import pytest
+from problems import correlated, draw_target, word_counts
+from scipy.special import expit, softmax
+
+import ogive
+from ogive._problem import Problem, strengths
+
+
+def violation(X, y, fit, loss, l1, l2, bounds):
+    """The largest breach of the optimality conditions, computed by NumPy."""
+    scores = X @ fit.coef.T + fit.intercept
+    if loss == "multinomial":
+        residuals = softmax(scores, axis=1) - np.eye(scores.shape[1])[y]
+    else:
+        residuals = (expit(scores) if loss == "logistic" else scores) - y
+    moved = fit.coef * (1 - l2) - (X.T @ residuals).T / len(y)
+    moved = np.clip(np.sign(moved) * np.maximum(np.abs(moved) - l1, 0), *bounds or (None, None))
+    return max(np.abs(moved - fit.coef).max(), np.abs(residuals.mean(0)).max())
+
+
+def factors(rng, n_rows, n_columns):
+    """Columns that a few hidden ones explain."""
+    hidden = rng.standard_normal((n_rows, 20)) @ rng.standard_normal((20, n_columns))
+    return hidden / 4 + 0.3 * rng.standard_normal((n_rows, n_columns))
+
+
+CASES = {
+    "tall": ("Gram", lambda r: correlated(r, 60_000, 12), "logistic", 1e-5, 0, None),
+    "tall-l1": ("Gram", lambda r: correlated(r, 30_000, 100), "logistic", 3e-3, 1, None),
+    "sampled": ("Gram", lambda r: factors(r, 12_000, 160), "logistic", 1e-5, 0, None),
+    "sparse-gram": ("Gram", lambda r: word_counts(r, 30_000, 80, 6), "multinomial", 1e-4, 0.5, None),
+    "wide-l1": ("Gram", lambda r: correlated(r, 80, 3000), "squared", 0.02, 1, None),
+    "easy": ("QuasiNewton", lambda r: word_counts(r, 3000, 9000, 12), "logistic", 1e-2, 0, None),
+    "blocks": ("QuasiNewton", lambda r: factors(r, 2000, 300), "multinomial", 1e-3, 0, None),
+    "hard": ("ConjugateGradient", lambda r: word_counts(r, 3000, 4000, 12), "squared", 1e-5, 0, None),
+    "text-l1": ("Coordinate", lambda r: word_counts(r, 6000, 9000, 20), "logistic", 4e-5, 0.9, None),
+    "box": ("Coordinate", lambda r: word_counts(r, 2000, 4000, 12), "squared", 1e-3, 0, (0, 1)),
+    "dense-box": ("ConjugateGradient", lambda r: factors(r, 200, 2600), "logistic", 0.1, 0, (0, 1)),
+    "classes-l1": (
+        "ConjugateGradient", lambda r: word_counts(r, 3000, 3000, 15), "multinomial", 1e-4, 0.5, None
+    ),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_each_step_reaches_a_certified_optimum(case):
+    step, make, loss, alpha, l1_ratio, bounds = CASES[case]
+    rng = np.random.default_rng(0)
+    X = make(rng)
+    y = draw_target(rng, X, loss, n_classes=4)
+    best = ogive.solve(X, y, loss=loss, alpha=alpha, l1_ratio=l1_ratio, bounds=bounds, tol=1e-14)
+    assert violation(X, y, best, loss, *strengths(alpha, l1_ratio), bounds) < 1e-7
+
+    solver = Problem(X, y, loss=loss, bounds=bounds).take_solver()
+    assert solver.run(*strengths(alpha, l1_ratio)) == ogive.Status.CONVERGED
+    assert solver.step_name == f"{step}Step"
+    assert solver.objective - best.objective <= solver.gap <= 1e-7 * solver.objective
+
+
+@pytest.mark.parametrize("n_columns", [40, 400])
+def test_a_weak_direction_hidden_among_easy_ones_is_found(n_columns):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((8000, n_columns))
+    y = draw_target(rng, X, "logistic", strength=1.0)
+    X[:, 1] = X[:, 0] + 0.01 * X[:, 1]
+    fit, best = ogive.solve(X, y, alpha=1e-5), ogive.reference.solve(X, y, alpha=1e-5)
+    assert fit.objective - best.objective <= fit.gap <= 1e-7 * fit.objective
+
+
+@pytest.mark.parametrize("standardize", [False, True])
+@pytest.mark.parametrize("loss", ["logistic", "squared", "multinomial"])
+def test_wide_l2_with_free_and_dominant_columns(loss, standardize):
+    rng = np.random.default_rng(0)
+    X = correlated(rng, 30, 200)
+    y = draw_target(rng, X, loss, strength=0.5)
+    X[:, 1] = 1.7e9 + 1e6 * X[:, 1]
+    options = {"loss": loss, "alpha": 1e-3, "standardize": standardize}
+    options |= {"penalty_factor": np.r_[0, rng.uniform(0.5, 2, 199)]}
+    fit, best = ogive.solve(X, y, **options), ogive.reference.solve(X, y, **options)
+    assert fit.objective == pytest.approx(best.objective, rel=1e-9)
+    np.testing.assert_allclose(fit.coef, best.coef, atol=1e-6)
