@@ -150,6 +150,7 @@ def test_few_passes_read_each_chunk_once(draw, computes, loss, l1_ratio, n_featu
     assert_optimal(found, X, y, **options)
     assert len(computes) == found.n_iter + 2 <= most  # the survey, the start, and each step
     assert len(reads) == 4 * len(computes)
+    assert max(computes) <= 4 * 3 + 1  # for each chunk, Dask's two tasks that read it and one more
 
 
 def test_the_scheduler_does_not_change_the_bits(draw):

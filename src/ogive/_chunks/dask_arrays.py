@@ -1,13 +1,15 @@
 """Brings Dask arrays, frames and series to one form: an array, whose row counts may be unknown."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 from uuid import uuid4
 
 import dask.array as da
 import numpy as np
+from dask.core import flatten
 from dask.highlevelgraph import HighLevelGraph
-from dask.task_spec import Task, TaskRef
+from dask.task_spec import Alias, Task, TaskRef
 
 from ogive._frames import frame_to_array
 from ogive._matrices import check_shape, is_dask, schema
@@ -64,6 +66,28 @@ def from_tasks(
     graph = HighLevelGraph.from_collections(name, layer, dependencies=sources)
     chunks = (sizes, *((width,) for width in like.shape[1:]))
     return da.Array(graph, name, chunks, meta=like)
+
+
+def optimised_graph(arrays: list[Any]) -> tuple[dict[Any, Any], Callable[[Any], Any]]:
+    """One graph for all the arrays, and a function from a chunk's key to a task's argument.
+
+    That function takes a chunk's last step out of the graph if nothing else needs it. Run inside
+    the task that uses it, the step costs the scheduler nothing, and its chunk is never moved.
+    """
+    keys = list(flatten([array.__dask_keys__() for array in arrays]))
+    merged = HighLevelGraph.merge(*(array.__dask_graph__() for array in arrays))
+    graph = dict(da.Array.__dask_optimize__(merged, keys))
+    uses = Counter(keys)
+    for node in graph.values():
+        uses.update(getattr(node, "dependencies", ()))
+
+    def fetch(key: Any) -> Any:
+        if uses[key] > 1 or not isinstance(graph.get(key), (Alias, Task)):
+            return TaskRef(key)
+        node = graph.pop(key)
+        return fetch(node.target) if isinstance(node, Alias) else node
+
+    return graph, fetch
 
 
 def has_sizes(array: Any) -> bool:

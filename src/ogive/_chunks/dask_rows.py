@@ -10,7 +10,6 @@ import dask.array as da
 import numpy as np
 from dask.core import flatten
 from dask.delayed import Delayed
-from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import List, Task, TaskRef
 from scipy import sparse
 
@@ -21,6 +20,7 @@ from ogive._chunks.dask_arrays import (
     from_tasks,
     has_sizes,
     new_name,
+    optimised_graph,
     with_sizes,
 )
 from ogive._matrices import is_dask, rows_from
@@ -78,8 +78,7 @@ class DaskRows:
                     "Found inconsistent numbers of samples."
                 )
         self.arrays = {name: cut_like(values, sizes) for name, values in self.arrays.items()}
-        for cached in ("_graph", "_chunks"):
-            self.__dict__.pop(cached, None)
+        self.__dict__.pop("_recipe", None)
 
     def _measure(self) -> None:
         unknown = {
@@ -101,19 +100,16 @@ class DaskRows:
             self.arrays[name] = with_sizes(array, sizes.tolist())
 
     @cached_property
-    def _graph(self) -> dict[Any, Any]:
-        """What makes the chunks. It is optimised once, for all arrays together."""
-        arrays = self.arrays.values()
-        keys = list(flatten([array.__dask_keys__() for array in arrays]))
-        merged = HighLevelGraph.merge(*(array.__dask_graph__() for array in arrays))
-        return dict(da.Array.__dask_optimize__(merged, keys))
+    def _recipe(self) -> tuple[dict[Any, Any], list[Any]]:
+        """The graph that a pass needs, optimised once, and each chunk's argument to its task."""
+        graph, fetch = optimised_graph(list(self.arrays.values()))
+        return graph, self._arguments(fetch)
 
-    @cached_property
-    def _chunks(self) -> list[Any]:
-        """For each chunk of rows, the task argument that gives each array's pieces."""
+    def _arguments(self, fetch: Callable[[Any], Any]) -> list[Any]:
+        """For each chunk of rows, what evaluates to each array's pieces, by name."""
         names, grids = list(self.arrays), map(_keys_by_row, self.arrays.values())
         return [
-            Task(None, partial(_by_name, names), *(List(*map(TaskRef, keys)) for keys in row))
+            Task(None, partial(_by_name, names), *(List(*map(fetch, keys)) for keys in row))
             for row in zip(*grids, strict=True)
         ]
 
@@ -132,10 +128,10 @@ class DaskRows:
             raise result.error
 
     def _run(self, attempt: Callable[..., Any], merge_all: Callable[..., Any]) -> Any:
-        graph, name = self._graph.copy(), new_name("pass")
+        (shared, chunks), name = self._recipe, new_name("pass")
+        graph = shared.copy()
         level = [
-            Task((name, number), attempt, number, chunk)
-            for number, chunk in enumerate(self._chunks)
+            Task((name, number), attempt, number, chunk) for number, chunk in enumerate(chunks)
         ]
         while True:
             graph.update((task.key, task) for task in level)
@@ -154,7 +150,9 @@ class DaskRows:
         apply = partial(_apply, task, self.constants, empty)
         calls = [
             (apply, number, start, chunk)
-            for number, (start, chunk) in enumerate(zip(starts, self._chunks, strict=True))
+            for number, (start, chunk) in enumerate(
+                zip(starts, self._arguments(TaskRef), strict=True)
+            )
         ]
         return from_tasks(purpose, calls, list(self.arrays.values()), sizes, empty)
 

@@ -22,7 +22,7 @@ _PRODUCT_WORK = 0.02  # of one product in a Gram matrix from dense tiles
 _MOVING_WORK = 4.0  # of sending and adding one number of a chunk's answer
 _RIDING_SIZE = 512  # a larger Gram matrix is too much to send on the chance that it is wanted
 _SINGLE_FROM_SIZE = 48  # from here the solver first asks for float32 products
-_ROWS_PER_COORDINATE = 4  # in a block, so that its Gram matrix is smaller than its rows
+_BLOCK_OVER_GRAM = 4  # in entries: smaller blocks would spend their time adding up matrices
 
 
 class _Gram(NamedTuple):
@@ -160,6 +160,9 @@ class Source:
 
     def _ask(self, point: Floats, **wanted: Any) -> Answer:
         question = Question(self.setup, self.sums.shift, self.sums.baseline, point, **wanted)
-        least_rows = 1 if question.gram is None else _ROWS_PER_COORDINATE * self._size()
+        least_rows = 1
+        if question.gram is not None:
+            side = self._size() // (1 if question.gram.part == WHOLE else self.setup.n_outputs)
+            least_rows += _BLOCK_OVER_GRAM * side**2 // self.n_features
         task = partial(over_blocks, question.answer, merge_answers, least_rows)
         return self.rows.reduce(task, merge_answers)
