@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from ogive._frames import column_names
 from ogive._matrices import as_matrix, is_sparse, refuse_dask
-from ogive._problem import Problem, strengths
+from ogive._newton import strengths
+from ogive._problem import Problem
 from ogive._results import Solution, Status
 from ogive._solve import start_point
 from ogive._solvers.batch import solve_range

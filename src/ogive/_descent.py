@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Real
 from typing import TYPE_CHECKING, Any
@@ -14,6 +13,7 @@ from ogive._solvers.descent import Descent
 from ogive._solvers.solver import Solver
 
 if TYPE_CHECKING:
+    from ogive._newton import Recorder
     from ogive._problem import Problem
 
 _LARGEST_CURVATURE = {"logistic": 0.25, "multinomial": 0.5, "squared": 1.0}
@@ -77,9 +77,9 @@ def run_descent(
     l1: float,
     l2: float,
     start: tuple[Any, Any] | None,
-    objectives: list[float],
-    watcher: Callable[[Any, int, float], None] | None,
+    recorder: Recorder,
 ) -> Solution:
+    objectives, watcher = recorder.objectives, recorder.watcher(problem)
     optimum, ending = _optimum(problem, l1, l2)
     rate = _safe_rate(problem, l2) if method.learning_rate == "auto" else float(method.learning_rate)
     descent = Descent(problem.data, problem.factors, problem.lower, problem.upper, problem.standardize)

@@ -76,9 +76,9 @@ def _pandas_values(X: Any) -> np.ndarray:
 def _check_holds_numbers(column: Any) -> None:
     present = column.dropna()
     if len(column) and not len(present):
-        raise _empty_column(column.name)
+        raise empty_column(column.name)
     if not all(issubclass(kind, _NUMBER_TYPES) for kind in set(map(type, present.tolist()))):
-        raise _not_numeric(column.name, column.dtype)
+        raise _not_numeric(column.name, column.dtype, column.tolist())
 
 
 def _polars_values(X: Any) -> np.ndarray:
@@ -88,18 +88,32 @@ def _polars_values(X: Any) -> np.ndarray:
     if refused:
         column = next(column for column in X.get_columns() if column.dtype in refused)
         if column.null_count() == len(column):
-            raise _empty_column(column.name)
-        raise _not_numeric(column.name, column.dtype)
+            raise empty_column(column.name)
+        raise _not_numeric(column.name, column.dtype, column.to_list())
     if distinct not in ({polars.Float32}, {polars.Float64}):
         X = X.cast(polars.Float64)
     return X.to_numpy()
 
 
-def _empty_column(name: object) -> ValueError:
+def empty_column(name: object) -> ValueError:
     return ValueError(f"Column {name!r} of X is empty: every value is missing (NaN). Drop it.")
 
 
-def _not_numeric(name: object, dtype: object) -> ValueError:
+def _reads_as_number(value: Any) -> bool:
+    try:
+        float(np.nan if value is None else value)
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
+def _not_numeric(name: object, dtype: object, values: list[Any]) -> ValueError:
+    strays = [row for row, value in enumerate(values) if not _reads_as_number(value)]
+    if 0 < len(strays) < len(values) / 2:
+        return ValueError(
+            f"Column {name!r} of X is not numeric: it has {values[strays[0]]!r} at row "
+            f"{strays[0]}. Mend such cells, then convert the column to numbers."
+        )
     return ValueError(
         f"Column {name!r} of X is not numeric: its type is {dtype}. Drop it, or turn it into "
         "numbers: text with scikit-learn's OneHotEncoder, dates as the time since a fixed day."

@@ -10,7 +10,7 @@ from ogive import _kernels
 from ogive._data.memory import InMemory
 from ogive._data.one_pass import cost_and_gradient, descend
 from ogive._frames import column_names
-from ogive._matrices import as_matrix, is_readable, raise_not_finite, wrap
+from ogive._matrices import as_matrix, is_readable, raise_not_finite, refuse_dask, wrap
 from ogive._threads import new_team, thread_count
 from ogive._validation import (
     as_floats,
@@ -34,6 +34,8 @@ def _team(n_entries: int, n_jobs: int | None) -> Any:
 
 
 def _apply(function: str, z: ArrayLike, out: NDArray[Any] | None, n_jobs: int | None) -> Any:
+    if type(z) is not np.ndarray:
+        refuse_dask(function.lower(), z=z)
     values = as_numbers(z, "z")
     by_rows = function == "SOFTMAX"
     if by_rows and (values.ndim == 0 or values.shape[-1] == 0):
@@ -95,6 +97,7 @@ def _evaluate(
 ) -> tuple[Floats, float, Floats]:
     """theta = (coef, intercept), the cost there, and the gradient of its smooth part."""
     X = as_matrix(given)
+    refuse_dask("a kernel", y=y, sample_weight=sample_weight)
     n_rows, n_features = X.shape
     targets, weights = as_vector(y, "y", n_rows), as_weights(sample_weight, n_rows)
     w, b = as_floats(coef, "coef"), as_floats(intercept, "intercept")

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive import _kernels
+from ogive._frames import empty_column
 from ogive._kernels.structure import Structure, inspect
 from ogive._validation import LARGEST_VALUE, MAX_ROWS, as_numbers, describe_value
 
@@ -203,6 +204,8 @@ def check_finite(X: Any, names: NDArray[Any] | None = None) -> None:
     if found is None:
         return
     row, column, value = found
+    if names is not None and isinstance(X, np.ndarray) and len(X) > 1 and np.isnan(X[:, column]).all():
+        raise empty_column(names[column])
     advice = "Drop or impute missing values first." if value != value else "Drop or rescale it."
     raise ValueError(
         f"X contains {describe_value(value)} at row {row}, column "

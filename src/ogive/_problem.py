@@ -22,7 +22,8 @@ from ogive._matrices import (
     schema,
     wrap,
 )
-from ogive._results import History, Path, Solution, Status
+from ogive._newton import Recorder, run_newton, run_path, strengths
+from ogive._results import Path, Solution, Status
 from ogive._solvers.solver import Solver
 from ogive._threads import new_team, single_threaded_blas, thread_count
 from ogive._validation import (
@@ -254,35 +255,15 @@ class Problem:
     ) -> Solution:
         """Never warns: see `warn_unless_converged`."""
         l1, l2 = strengths(alpha, l1_ratio)
-        coefs: list[Floats] = []
-        objectives: list[float] = []
-
-        def watch(model: Any, iteration: int, objective: float) -> None:
-            if keep_history:
-                coefs.append(self.read(model)[0])
-            if verbose:
-                print(f"iteration {iteration:4d}   objective {objective:.12g}", flush=True)
-
-        watcher = watch if keep_history or verbose else None
+        recorder = Recorder(keep_history, verbose)
         with self.blas_limit():
             if isinstance(solver, GradientDescent):
-                solution = run_descent(solver, self, l1, l2, start, objectives, watcher)
+                solution = run_descent(solver, self, l1, l2, start, recorder)
             elif isinstance(solver, str) and solver == "auto":
-                newton = self.take_solver()
-                if start is not None:
-                    newton.start_from(*self.start_arrays(start))
-                status = self.check(newton.run(l1, l2, objectives, watcher))
-                solution = Solution(
-                    *self.read(newton),
-                    newton.objective,
-                    newton.gap,
-                    newton.n_iter,
-                    not status,
-                    status,
-                )
+                solution = run_newton(self, l1, l2, start, recorder)
             else:
                 raise ValueError(f"solver must be 'auto' or a GradientDescent, not {solver!r}.")
-        solution.history = History(np.array(objectives), np.array(coefs) if keep_history else None)
+        solution.history = recorder.history()
         return solution
 
     def alpha_grid(self, count: int, l1_ratio: float, eps: float | None = None) -> Floats:
@@ -298,38 +279,8 @@ class Problem:
         on_point: Callable[[], object] | None = None,
     ) -> Path:
         """Solves from the strongest down, and reports in the order given. Never warns."""
-        alphas = np.array(as_floats(alphas, "alphas"))
-        if alphas.ndim != 1 or not len(alphas):
-            raise ValueError(f"alphas must be a count or a list, but has shape {alphas.shape}.")
-        pairs = [strengths(alpha, l1_ratio) for alpha in alphas.tolist()]
-        coefs = np.empty((len(alphas), *self.coef_shape))
-        intercepts, reports = np.empty(coefs.shape[:-1]), np.empty((4, len(alphas)))
         with self.blas_limit():
-            newton = self.take_solver()
-            newton.expect_path()
-            if start is not None:
-                newton.start_from(*self.start_arrays(start))
-            for place in np.argsort(-alphas, kind="stable").tolist():
-                status = self.check(newton.run(*pairs[place]))
-                coefs[place], intercepts[place] = self.read(newton)
-                reports[:, place] = newton.objective, newton.gap, newton.n_iter, status
-                if on_point is not None:
-                    on_point()
-        n_iter, statuses = reports[2:].astype(np.int64)
-        return Path(
-            alphas,
-            coefs,
-            intercepts,
-            reports[0],
-            reports[1],
-            statuses == Status.CONVERGED,
-            n_iter,
-            statuses,
-            self.loss,
-            float(l1_ratio),
-            self.feature_names,
-            self.offset is not None,
-        )
+            return run_path(self, alphas, l1_ratio, start, on_point)
 
 
 def new_loss(name: str, y: Floats, weights: Any, offset: Any, n_outputs: int, present: Any) -> Any:
@@ -339,9 +290,3 @@ def new_loss(name: str, y: Floats, weights: Any, offset: Any, n_outputs: int, pr
         offset = None if offset is None else offset[:, present]
     kind = getattr(_kernels.losses, LOSSES[name])
     return kind(y, weights, None if offset is None else offset.ravel(), n_outputs)
-
-
-def strengths(alpha: float, l1_ratio: float) -> tuple[float, float]:
-    """(l1, l2)"""
-    alpha, l1_ratio = as_real(alpha, "alpha"), as_real(l1_ratio, "l1_ratio", 1.0)
-    return alpha * l1_ratio, alpha * (1.0 - l1_ratio)

@@ -8,7 +8,11 @@ from functools import cache
 from numbers import Integral
 from typing import Any
 
+import numpy as np
+
 from ogive._runtime.team import Team
+
+_BRIEF_EIGH_SIZE = 500  # an eigendecomposition of this order takes a few hundredths of a second
 
 
 def _available_cores() -> int:
@@ -49,24 +53,27 @@ class _SingleThreadedBlas:
         with self.lock:
             if self.holders == 0:
                 self.settings = [(library, library.get_num_threads()) for library in libraries]
-                for library in libraries:
-                    library.set_num_threads(1)
+                self.apply(restore=False)
             self.holders += 1
 
     def __exit__(self, *exception: object) -> None:
         with self.lock:
             self.holders -= 1
             if self.holders == 0:
-                self.restore()
+                self.apply(restore=True)
 
-    def restore(self) -> None:
+    def apply(self, restore: bool) -> None:
         for library, n_threads in self.settings:
-            library.set_num_threads(n_threads)
+            if n_threads != 1:
+                library.set_num_threads(n_threads if restore else 1)
+                # From threadpoolctl 3.8, other threads' settings are ignored until this call.
+                if hasattr(library, "clear_controlling_thread"):
+                    library.clear_controlling_thread()
 
     def forget_other_threads(self) -> None:
         """In a forked child, the fits of the parent's other threads will never end."""
         if self.holders:
-            self.restore()
+            self.apply(restore=True)
         self.lock, self.holders = threading.Lock(), 0
 
 
@@ -78,6 +85,19 @@ if hasattr(os, "register_at_fork"):
 def single_threaded_blas() -> _SingleThreadedBlas:
     """A context that may be nested, and entered from several threads."""
     return _SINGLE_THREADED_BLAS
+
+
+def eigh(matrix: Any) -> tuple[Any, Any]:
+    """`numpy.linalg.eigh`. LAPACK ignores Ctrl-C, so a large one runs in a thread of its own,
+    which is left to end by itself if the wait is interrupted."""
+    if len(matrix) < _BRIEF_EIGH_SIZE:
+        return np.linalg.eigh(matrix)
+    from concurrent.futures import ThreadPoolExecutor
+
+    executor = ThreadPoolExecutor(1)
+    outcome = executor.submit(np.linalg.eigh, matrix)
+    executor.shutdown(wait=False)
+    return outcome.result()
 
 
 _running = threading.local()

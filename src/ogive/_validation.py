@@ -33,6 +33,8 @@ def as_numbers(values: Any, name: str) -> NDArray[Any]:
         raise ValueError(f"{name} is not a rectangular array: {error}") from None
     if array.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {name} has dtype {array.dtype}.")
+    if array.dtype.kind == "O" and array.ndim == 0:
+        raise ValueError(f"{name} must be an array or a list, not {type(values).__name__}.")
     if array.dtype.kind == "O":
         return _objects_to_floats(array, name)
     if array.dtype.kind not in "fiub":
@@ -134,7 +136,7 @@ def check_target(y: Floats, loss: str, n_classes: int = MAX_CLASSES) -> None:
 
 def as_real(value: Any, name: str, highest: float = np.inf) -> float:
     """A finite number from 0 to `highest`."""
-    if (type(value) is float or isinstance(value, Real)) and 0 <= value <= highest and value < np.inf:
+    if (type(value) is float or isinstance(value, Real)) and 0 <= value <= min(highest, 1.79e308):
         return float(value)
     limits = "a finite number ≥ 0" if highest == np.inf else f"a number from 0 to {highest:g}"
     raise ValueError(f"{name} must be {limits}, not {value!r}.")

@@ -176,7 +176,7 @@ def test_a_warm_start_survives_changes_of_classes_and_width(store):
 @both_penalties
 def test_wide_sparse_data_needs_memory_for_its_entries_alone(loss, layout, l1_ratio):
     rng = np.random.default_rng(0)
-    X = layout(sparse.random_array((200, 2000), density=0.002, rng=rng))
+    X = layout(sparse.random_array((200, 2000), density=0.002, random_state=rng))
     y = draw_targets(X @ rng.standard_normal(2000), loss, rng)
     peak = peak_bytes(lambda: ogive.solve(X, y, loss=loss, alpha=1e-3, l1_ratio=l1_ratio))
     assert peak < 200 * 2000 * 8  # X made dense; a matrix over its columns is ten times that

@@ -6,7 +6,8 @@ from problems import correlated, draw_target, word_counts
 from scipy.special import expit, softmax
 
 import ogive
-from ogive._problem import Problem, strengths
+from ogive._newton import strengths
+from ogive._problem import Problem
 
 
 def violation(X, y, fit, loss, l1, l2, bounds):
@@ -17,7 +18,7 @@ def violation(X, y, fit, loss, l1, l2, bounds):
     else:
         residuals = (expit(scores) if loss == "logistic" else scores) - y
     moved = fit.coef * (1 - l2) - (X.T @ residuals).T / len(y)
-    moved = np.clip(np.sign(moved) * np.maximum(np.abs(moved) - l1, 0), *bounds or (None, None))
+    moved = np.clip(np.sign(moved) * np.maximum(np.abs(moved) - l1, 0), *bounds or (-np.inf, np.inf))
     return max(np.abs(moved - fit.coef).max(), np.abs(residuals.mean(0)).max())
 
 

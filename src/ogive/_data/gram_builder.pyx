@@ -12,6 +12,7 @@ cdef enum:
     COUPLING = WHOLE  # the part of the whole matrix outside the outputs' own blocks
     TILE_ENTRIES = 4096  # a narrow tile stays in the L1 cache
     SCAN_ROWS = 256
+    MAX_RATE_TRIALS = 8
     FREE_PARTIAL_ENTRIES = 1 << 18  # partial sums up to this size are outside the memory budget
 
 cdef double FLOP_WORK = 1.0 / 80  # nanoseconds for a float64 operation in syrk
@@ -39,11 +40,11 @@ cdef void visit_row_sizes(void* owner, Visit* visit) noexcept nogil:
 
 cdef void visit_leverages(void* owner, Visit* visit) noexcept nogil:
     cdef const double* sizes = (<RowSampler> owner).row_sizes + visit.block.start
-    cdef double total = 0.0
+    cdef double total = 0.0, rate = (<RowSampler> owner).rate
     cdef index i
     (<RowSampler> owner).pool_curvature(visit)
     for i in range(visit.block.stop - visit.block.start):
-        total += min(visit.values[i] * sizes[i], 1.0)
+        total += min(rate * visit.values[i] * sizes[i], 1.0)
     visit.tally.total += total
 
 
@@ -58,7 +59,8 @@ cdef class RowSampler(Workspace):
 
     cdef int aim(self, double n_rows) except -1 nogil:
         """Set `rate`, so that min(1, rate · curvature · size) adds up to about `n_rows`."""
-        cdef index j, p = self.passes.view.n_columns
+        cdef index j, _, p = self.passes.view.n_columns
+        cdef double shortfall
         if not self.sized:
             self.reserve(&self.column_scales, p + 1)
             self.reserve(&self.row_sizes, self.passes.loss.n_rows)
@@ -71,8 +73,13 @@ cdef class RowSampler(Workspace):
             self.intercept_scale = self.column_scales[p]
             self.run(visit_row_sizes, 0, True)
             self.sized = True
-        self.run(visit_leverages, 0, False)
-        self.rate = n_rows / max(self.passes.sweep.tally.total, 1e-300)
+        self.rate = n_rows / (p + 1)  # each column's leverages add up to about 1
+        for _ in range(MAX_RATE_TRIALS):  # rows that are certain use less than their share
+            self.run(visit_leverages, 0, False)
+            shortfall = n_rows / max(self.passes.sweep.tally.total, 1.0)
+            self.rate *= shortfall
+            if shortfall < 2.0:
+                break
         return 0
 
     cdef int run(self, Visitor visitor, index length, bint reads_matrix) except -1 nogil:

@@ -162,14 +162,7 @@ cdef class Team:
     cdef bint stopping(self, int slot) noexcept nogil:
         """Whether a long task should return early. The caller's slot looks for signals."""
         if slot == 0 and not self.cancelled and monotonic() > self.next_poll:
-            with gil:
-                try:
-                    PyErr_CheckSignals()
-                    if self.parent is not None and self.parent.cancelled:
-                        raise KeyboardInterrupt
-                except BaseException as error:
-                    self.error = error
-                    self.cancelled = True
+            look_for_signals(self)
             self.next_poll = monotonic() + POLL_SECONDS
         return self.cancelled
 
@@ -183,3 +176,14 @@ cdef class Team:
                 finally:
                     self.error = None
         return 0
+
+
+# Apart, because a function with a Python variable takes the GIL on every return.
+cdef void look_for_signals(Team self) noexcept with gil:
+    try:
+        PyErr_CheckSignals()
+        if self.parent is not None and self.parent.cancelled:
+            raise KeyboardInterrupt
+    except BaseException as error:
+        self.error = error
+        self.cancelled = True

@@ -11,8 +11,13 @@ cdef inline void copy(double* target, const double* source, index count) noexcep
     memcpy(target, source, count * sizeof(double))
 
 
-cdef inline void swap(double** first, double** second) noexcept nogil:
-    first[0], second[0] = second[0], first[0]
+cdef inline bint all_finite(const double* values, index count) noexcept nogil:
+    cdef double spoiled = 0.0
+    cdef index i
+    for i in range(count):
+        if values[i] - values[i] != 0.0:
+            spoiled = 1.0
+    return spoiled == 0.0
 
 
 cdef inline double clip(double value, double lowest, double highest) noexcept nogil:

@@ -40,14 +40,7 @@ cdef class Workspace:
         if old != NULL and old.capacity >= size:
             return 0
         if size >= LARGE_BYTES:
-            with gil:
-                if self.large_blocks is None:
-                    self.large_blocks = {}
-                self.large_blocks.pop(<size_t> old, None)
-                buffer[0] = NULL
-                block = np.empty(size + OVERHEAD, np.uint8)
-                header = header_in(<void*> <size_t> block.ctypes.data)
-                self.large_blocks[<size_t> header] = block
+            header = large_block(self, buffer, old, size)
         else:
             if old != NULL:
                 size = min(max(size, 2 * old.capacity), LARGE_BYTES)  # bounds what is outgrown
@@ -70,3 +63,17 @@ cdef class Workspace:
 
     cdef int reserve_ints(self, int** buffer, index count) except -1 nogil:
         return self.reserve_bytes(<void**> buffer, count * sizeof(int))
+
+
+# Apart, because a function with a Python variable takes the GIL on every return.
+cdef Header* large_block(
+    Workspace self, void** buffer, Header* old, index size
+) except NULL with gil:
+    if self.large_blocks is None:
+        self.large_blocks = {}
+    self.large_blocks.pop(<size_t> old, None)
+    buffer[0] = NULL
+    block = np.empty(size + OVERHEAD, np.uint8)
+    cdef Header* header = header_in(<void*> <size_t> block.ctypes.data)
+    self.large_blocks[<size_t> header] = block
+    return header

@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from scipy import linalg
 
+from ogive._threads import eigh
 from ogive._selection.pool import run_in_order, sum_in_order
 from ogive._selection.ridge_design import Design, blocks, dense
 
@@ -41,7 +42,7 @@ def tall_residuals(
     middle = np.sqrt(alphas.min()) * np.sqrt(alphas.max())
     basis, projection = _whitening(design, targets, middle * factors, row_blocks)
     rooted = np.sqrt(factors)[:, None] * basis
-    penalties, turn = linalg.eigh(rooted.T @ rooted, driver="evd")
+    penalties, turn = eigh(rooted.T @ rooted)
     basis, projection = basis @ turn, turn.T @ projection
     data_part = np.maximum(1.0 - middle * penalties, 0.0)
     inverses = 1.0 / (data_part[:, None] + np.maximum(penalties, 0.0)[:, None] * alphas)
@@ -88,10 +89,10 @@ def _whitening(
         return basis, basis.T @ projection
 
     # Nearly dependent columns: whiten roughly, then again with the Gram matrix of the result.
-    values, vectors = linalg.eigh(gram, driver="evd")
+    values, vectors = eigh(gram)
     basis = vectors / np.sqrt(np.maximum(values, len(gram) * _EPS)) / norms[:, None]
     gram, projection = products(basis)
-    values, vectors = linalg.eigh(gram + (basis.T * penalty) @ basis, driver="evd")
+    values, vectors = eigh(gram + (basis.T * penalty) @ basis)
     kept = values > _DEPENDENT
     kept[-1] = True
     correction = vectors[:, kept] / np.sqrt(np.maximum(values[kept], _DEPENDENT))
@@ -169,6 +170,6 @@ def _inverse_roots(kernel: np.ndarray, alphas: np.ndarray) -> Iterator[np.ndarra
             root = _inverse_root(kernel + np.diag(np.full(len(kernel), alpha)))
         if root is None:
             if values is None:
-                values, vectors = linalg.eigh(kernel, driver="evd")
+                values, vectors = eigh(kernel)
             root = vectors / np.sqrt(np.maximum(values, 0.0) + alpha)
         yield root

@@ -1,6 +1,6 @@
 """Textbook batch gradient descent, proximal where there is L1 or a bound."""
 
-from libc.math cimport fabs, sqrt
+from libc.math cimport INFINITY, fabs, sqrt
 
 from ogive._runtime cimport blas
 from ogive._runtime.vectors cimport uniform
@@ -53,7 +53,7 @@ cdef class Descent(Model):
             product[j] = 2.0 * uniform(0, j) - 0.5
         for _ in range(n_iterations):
             norm = sqrt(blas.dot(product, product, size))
-            if not norm > 0.0 or fabs(norm - previous) < 1e-3 * norm:
+            if not 0.0 < norm < INFINITY or fabs(norm - previous) < 1e-3 * norm:
                 break
             previous = norm
             for j in range(size):

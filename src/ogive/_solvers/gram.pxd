@@ -11,17 +11,20 @@ cdef class GramStep(Step):
     cdef Quadratic model
     cdef GramPlan plan
     cdef bint built, centred, needs_exact, needs_double, rooted, has_null
-    cdef index age
-    cdef double drift, spent, l2, largest_l2
+    cdef index age, n_finishes
+    cdef double spent, l2, largest_l2
     cdef double decrease, last_decrease, contraction, rows_per_coordinate
     cdef double* means
     cdef double* step
     cdef double* change
     cdef object root, null_rows, null_scales
 
+    cdef double held_back(self, Point* point) noexcept nogil
+    cdef double squared_length(self, Point* point) noexcept nogil
     cdef bint worth_rebuilding(self, Point* point, double target) noexcept nogil
     cdef GramPlan next_plan(self) noexcept nogil
-    cdef int build(self) except -1 nogil
+    cdef int build(self, Point* point) except -1 nogil
+    cdef int restore_missed_columns(self, Point* point) except -1 nogil
     cdef void centre(self) noexcept nogil
     cdef void fix_gauge(self) noexcept nogil
     cdef int solve(self, Point* point) except -1 nogil

@@ -8,7 +8,7 @@ from libc.math cimport INFINITY, isfinite, log, sqrt
 
 from ogive._data.base cimport WHOLE
 from ogive._runtime cimport blas
-from ogive._runtime.vectors cimport clip, copy
+from ogive._runtime.vectors cimport all_finite, clip, copy
 from ogive._solvers.penalty cimport Penalty
 from ogive._solvers.step cimport centre_gradient, remove_gauge, starts_gauge, uncentre_step
 
@@ -23,7 +23,8 @@ cdef double FIRST_ROWS_PER_COORDINATE = 16.0  # more rows give better steps from
 cdef double SINGLE_WEAKEST = 2e-5  # a smaller scaled eigenvalue drowns in float32 rounding
 cdef double DOUBLE_WEAKEST = 1e-12
 cdef double SMOOTH_DAMPING = 1e-15
-cdef double FACE_DAMPING = 1e-12  # a face can have more coordinates than the data has rows
+cdef double FACE_DAMPING = 1e-14  # a face can have more coordinates than the data has rows
+cdef double DAMPED_SHORTFALL = 1e3
 cdef double EMPTY_COLUMN = 1e-200  # stands in for the curvature of an all-zero column
 cdef double NOISY_DECREASE = 1e-17  # of the objective; so small a step teaches BFGS rounding
 cdef double TRUSTED_DRIFT = 1.0  # of the scores, where nothing but the loss holds a coefficient
@@ -71,7 +72,7 @@ cdef class GramStep(Step):
         cdef double added
         cdef double* H = self.model.hessian
         cdef double* scales = self.model.scales
-        self.last_decrease = INFINITY
+        self.last_decrease, self.n_finishes = INFINITY, 0
         if not (same_rows and self.data.quadratic):
             self.exact, self.age = False, self.age + 1
             self.drift = self.drift + self.data.reach if same_rows else INFINITY
@@ -93,16 +94,30 @@ cdef class GramStep(Step):
         is off by the factor by which the last step fell short."""
         self.work = 0.0
         if not self.built or self.rooted and not self.exact:
-            self.build()
+            self.build(point)
         self.solve(point)
         if not self.exact and self.worth_rebuilding(point, target):
-            self.build()
+            self.build(point)
             self.solve(point)
         if self.exhausted or not self.decrease < INFINITY:
             return INFINITY
         if self.exact:
-            return 2.0 * self.decrease
-        return 2.0 * self.decrease / (1.0 - sqrt(self.contraction))
+            return 2.0 * self.decrease + self.held_back(point)
+        return 2.0 * self.decrease / (1.0 - sqrt(self.contraction)) + self.held_back(point)
+
+    cdef double held_back(self, Point* point) noexcept nogil:
+        """What may lie along a direction so flat that the damping set the step's length."""
+        if not self.centred:
+            return 0.0
+        return DAMPED_SHORTFALL * self.model.cholesky.damping * self.squared_length(point)
+
+    cdef double squared_length(self, Point* point) noexcept nogil:
+        """Of the model's step, with each column scaled to unit curvature."""
+        cdef double total = 0.0
+        cdef index i
+        for i in range(self.data.size):
+            total += self.model.scales[i] * (self.model.x[i] - point.coef[i]) ** 2
+        return total
 
     cdef bint worth_rebuilding(self, Point* point, double target) noexcept nogil:
         """Compare the passes still needed at the present rate with those after a rebuild."""
@@ -111,7 +126,8 @@ cdef class GramStep(Step):
         if self.last_decrease < INFINITY:
             self.contraction = clip(self.decrease / self.last_decrease, 1e-4, 0.9)
         if 2.0 * self.decrease <= target * (1.0 - sqrt(self.contraction)):
-            return self.penalty.has_free and self.drift > TRUSTED_DRIFT
+            self.n_finishes += 1  # if the driver goes on, some row's score has not settled
+            return self.drift > TRUSTED_DRIFT and (self.penalty.has_free or self.n_finishes > 4)
         cdef GramPlan plan = self.next_plan()
         cdef double cost = total_gram_work(self.data, plan)
         cdef double iteration = self.data.pass_work + 2.0 * self.model.work + self.data.size**2
@@ -130,11 +146,13 @@ cdef class GramStep(Step):
         plan.single &= not self.needs_double
         return plan
 
-    cdef int build(self) except -1 nogil:
+    cdef int build(self, Point* point) except -1 nogil:
         cdef index i, size = self.data.size
         self.plan = self.next_plan()
         self.model.resize(size)
         self.data.gram(self.plan, self.model.hessian)
+        if self.plan.n_rows or self.plan.single:
+            self.restore_missed_columns(point)
         self.centred = not self.penalty.smooth
         self.l2 = self.largest_l2 = self.penalty.l2
         for i in range(size):
@@ -149,16 +167,28 @@ cdef class GramStep(Step):
                 self.model.hessian[i * size + i] = self.model.scales[i] = EMPTY_COLUMN
         self.fix_gauge()
         if self.has_null:
-            with gil:
-                directions = self.null_rows / self.null_scales * as_array(self.model.scales, size)
-                directions /= np.sqrt(directions**2 @ (1 / as_array(self.model.scales, size)))[:, None]
-                as_array(self.model.hessian, size * size)[:] += (directions.T @ directions).ravel()
+            stiffen_null_space(self, size)
         self.model.cholesky.damping = FACE_DAMPING if self.centred else SMOOTH_DAMPING
         self.exact = self.plan.n_rows == 0.0 and not self.plan.single
         self.built, self.rooted, self.age, self.drift, self.spent = True, False, 0, 0.0, 0.0
+        self.n_finishes = 0
         self.contraction = size / self.plan.n_rows if self.plan.n_rows else 0.01
         self.work += total_gram_work(self.data, self.plan)
         self.rows_per_coordinate *= 1.5
+        return 0
+
+    cdef int restore_missed_columns(self, Point* point) except -1 nogil:
+        """A column with a gradient but no curvature in the sample gets its exact diagonal."""
+        cdef index i, size = self.data.size
+        cdef double* H = self.model.hessian
+        cdef bint missed = False
+        for i in range(size):
+            if H[i * size + i] == 0.0:
+                missed |= point.gradient[i] != self.penalty.l2_at(i) * point.coef[i]
+        if missed:
+            self.data.diagonal(self.step, self.change)
+            for i in range(size):
+                H[i * size + i] = H[i * size + i] or self.change[i]
         return 0
 
     cdef void centre(self) noexcept nogil:
@@ -191,8 +221,8 @@ cdef class GramStep(Step):
         while not self.solve_once(point):
             if self.plan.single or self.age > 0 and not self.exact:
                 self.needs_double |= self.age == 0
-                self.build()
-            elif not isfinite(blas.dot(self.model.scales, point.gradient, self.data.size)):
+                self.build(point)
+            elif not all_finite(self.model.scales, self.data.size):
                 self.decrease = INFINITY
                 self.exhausted = True
                 break
@@ -206,7 +236,7 @@ cdef class GramStep(Step):
                 break
             elif not self.exact:
                 self.needs_exact = True
-                self.build()
+                self.build(point)
             else:
                 with gil:
                     self.resolve_spectrum()
@@ -228,19 +258,19 @@ cdef class GramStep(Step):
         return self.centred or self.model.cholesky.weakest > DOUBLE_WEAKEST
 
     cdef int resolve_spectrum(self) except -1:
-        cdef index size = self.data.size, n_features = self.data.n_selected_features
+        cdef index i, size = self.data.size, n_features = self.data.n_selected_features
         gram = as_array(self.model.hessian, size * size).reshape(size, size)
         scales = np.sqrt(np.diag(gram))
-        magnitudes = np.ones(size)
+        magnitudes, width = np.ones(size), self.data.n_outputs
         if self.data.intercept:
-            shifts = np.repeat(as_array(self.data.shift, self.data.n_features), self.data.n_outputs)
-            spreads = scales[:n_features] / scales[n_features:].max()
-            magnitudes[:n_features] += np.minimum(np.abs(shifts) / spreads, 1e12) * (spreads > 1e-90)
-        self.root, rows = spectrum.resolve(gram, self.multiply, magnitudes)
+            shifts = [self.data.shift[self.data.coordinate(i) // width] for i in range(n_features)]
+            magnitudes[:n_features] += np.abs(shifts) * scales[n_features:].max() / scales[:n_features]
+        empty = as_array(self.model.scales, size) == EMPTY_COLUMN
+        self.root, rows = spectrum.resolve(gram, self.multiply, magnitudes, empty)
         if len(rows):
             if self.has_null:
                 known = self.null_rows / self.null_scales * scales
-                rows = np.linalg.qr(np.vstack([known, rows]).T)[0].T
+                rows = spectrum.orthonormal(np.vstack([known, rows]))
             self.null_rows, self.null_scales, self.has_null = rows, scales, True
         self.rooted = self.needs_exact = self.needs_double = True
         return 0
@@ -274,13 +304,9 @@ cdef class GramStep(Step):
         return 0
 
     cdef bint predict(self, Point* point, Point* candidate) noexcept nogil:
-        cdef index i
-        cdef double length = 0.0
         if not (self.exact and self.data.quadratic) or self.rooted:
             return False
-        for i in range(self.data.size):
-            length += self.model.scales[i] * (candidate.coef[i] - point.coef[i]) ** 2
-        if length > 1e4 * point.objective:  # the matrix's rounding would show in the objective
+        if self.squared_length(point) > 1e4 * point.objective:  # its rounding would show
             return False
         copy(candidate.gradient, self.model.slope, self.data.size)
         if self.centred:
@@ -314,9 +340,21 @@ cdef class GramStep(Step):
 
     cdef int finish(self, double* coef) except -1 nogil:
         if self.has_null:
-            with gil:
-                values = as_array(coef, self.data.size)
-                values[:] = spectrum.shortest(
-                    values, self.null_rows, self.null_scales, self.data.n_selected_features
-                )
+            shorten(self, coef)
         return 0
+
+
+# These two are apart, because a function with a Python variable takes the GIL on every return.
+cdef int stiffen_null_space(GramStep self, index size) except -1 with gil:
+    directions = self.null_rows / self.null_scales * as_array(self.model.scales, size)
+    directions /= np.sqrt(directions**2 @ (1 / as_array(self.model.scales, size)))[:, None]
+    as_array(self.model.hessian, size * size)[:] += (directions.T @ directions).ravel()
+    return 0
+
+
+cdef int shorten(GramStep self, double* coef) except -1 with gil:
+    values = as_array(coef, self.data.size)
+    values[:] = spectrum.shortest(
+        values, self.null_rows, self.null_scales, self.data.n_selected_features
+    )
+    return 0

@@ -30,7 +30,9 @@ cdef class Newton(Workspace):
     cdef int resize(self) except -1 nogil
     cdef int evaluate(self, Point* point) except -1 nogil
     cdef Status minimise(self, Goal goal) except RAISED nogil
-    cdef bint looks_separated(self) noexcept nogil
+    cdef double aim(self, Goal goal, double target, double decrease) noexcept nogil
+    cdef bint is_settled(self) noexcept nogil
+    cdef bint is_running_away(self) noexcept nogil
     cdef int take_step(self, Step step, Goal goal, double aim) except -1 nogil
     cdef int search_line(self, Step step) except -1 nogil
     cdef int try_length(self, double length) except -1 nogil

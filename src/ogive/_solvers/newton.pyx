@@ -5,7 +5,7 @@ The second test catches a row whose curvature is fading, such as a gross outlier
 separated one: while it dominates the Hessian, the predicted decrease is tiny and wrong.
 """
 
-from libc.math cimport INFINITY, isfinite
+from libc.math cimport INFINITY, exp, isfinite
 
 from ogive._runtime cimport blas
 from ogive._runtime.status cimport CONVERGED, MAX_ITER, NOT_FINITE, SEPARATED, STALLED
@@ -13,13 +13,18 @@ from ogive._runtime.vectors cimport clip, copy
 
 cdef enum:
     MAX_BACKTRACKS = 60
+    SEPARATED_STEPS = 3
     MAX_SETBACKS = 2  # polishing ends after this many steps that gain nothing
 
 cdef double ROUNDING = 1e-14  # of the objective
 cdef double NULL_ROUNDING = 1e-26  # of the null objective: what is left of a perfect fit
 cdef double POLISHED = 1e-20  # coefficients then have ten digits
-cdef double SETTLED_REACH = 0.1  # the curvature has changed by at most a tenth
-cdef double SEPARATED_GAP = 1e-12  # of the null objective; an outlier's plateau lies above it
+# A row whose curvature fades moves by 1 in each exact step, and by less in a stale one.
+cdef double SETTLED_REACH = 0.3
+cdef double STALE_SETTLED_REACH = 0.03
+# Of the null objective. An outlier's plateau lies above these; a face's damping needs more.
+cdef double SEPARATED_GAP = 1e-14
+cdef double FACE_SEPARATED_GAP = 1e-11
 cdef double SUFFICIENT_DECREASE = 1e-4
 
 
@@ -44,52 +49,62 @@ cdef class Newton(Workspace):
     cdef Status minimise(self, Goal goal) except RAISED nogil:
         """Improve `point`, which has been evaluated."""
         cdef double target, aim, start = self.point.objective, best_gap = INFINITY
-        cdef index setbacks = 0
+        cdef index setbacks = 0, runaways = 0
         while True:
             target = max(goal.tol, ROUNDING) * self.point.objective
             target = max(target, NULL_ROUNDING * self.data.null_loss)
-            aim = max(target, goal.share * (start - self.point.objective))
-            if goal.polish:
-                aim = 0.0 if self.data.quadratic else POLISHED * self.point.objective
-            elif self.data.quadratic and not goal.share and self.planner.has_full_gram():
-                aim *= 1.0 if goal.trust_model else 1e-10  # one more step gets there
-            self.gap = (<Step> self.planner.current).estimate(&self.point, max(aim, 1e-300))
+            aim = self.aim(goal, target, start - self.point.objective)
+            self.gap = (<Step> self.planner.current).estimate(&self.point, aim)
             if not self.gap < INFINITY:
                 if self.planner.escalate():
                     continue
                 return STALLED if self.data.stride > 1 else NOT_FINITE
-            if self.looks_separated():
+            runaways = runaways + 1 if self.is_running_away() else 0
+            if runaways == SEPARATED_STEPS or runaways and self.gap == 0.0:
                 return SEPARATED
-            if self.gap <= aim and (
-                self.reach < SETTLED_REACH or goal.share > 0.0 or self.gap == 0.0
-                or self.gap <= ROUNDING * self.point.objective and not self.penalty.has_free
-            ):
+            if self.gap <= aim and not runaways and (goal.share > 0.0 or self.is_settled()):
                 return CONVERGED
-            setbacks += self.gap <= target and self.reach < SETTLED_REACH and self.gap > 0.5 * best_gap
+            setbacks += 0.5 * best_gap < self.gap <= target and self.is_settled()
             best_gap = min(best_gap, self.gap)
             if setbacks >= MAX_SETBACKS or self.n_iter >= goal.max_iter:
                 return CONVERGED if self.gap <= target else MAX_ITER
             if not self.take_step(<Step> self.planner.current, goal, aim):
                 if self.gap <= max(target, ROUNDING * self.data.null_loss):
-                    return CONVERGED
+                    return SEPARATED if runaways else CONVERGED
                 if not (<Step> self.planner.current).distrust() and not self.planner.escalate():
                     return STALLED
             if (<Step> self.planner.current).exhausted:
                 self.planner.escalate()
 
-    cdef bint looks_separated(self) noexcept nogil:
-        """The loss has all but stopped falling, yet the scores still run on."""
-        cdef double vanished = SEPARATED_GAP * self.data.null_loss
-        if self.data.quadratic or not self.penalty.has_free:
-            return False
-        if self.point.loss < vanished:
-            return True
-        vanished *= 1.0 if self.penalty.smooth else 100.0  # a face's damping slows the run sooner
-        return self.gap < vanished and 3 * SETTLED_REACH < self.reach < INFINITY
+    cdef double aim(self, Goal goal, double target, double decrease) noexcept nogil:
+        """The gap to stop at: above the target in a loose round, below it where that is cheap."""
+        if goal.share > 0.0:
+            target = max(target, goal.share * decrease)
+        elif goal.polish:
+            target = 0.0 if self.data.quadratic else POLISHED * self.point.objective
+        elif self.data.quadratic and not goal.trust_model and self.planner.has_full_gram():
+            target *= 1e-10  # at most one more step
+        return max(target, 1e-300)
+
+    cdef bint is_settled(self) noexcept nogil:
+        cdef double staleness = exp(-(<Step> self.planner.current).drift)
+        return (
+            self.reach < max(SETTLED_REACH * staleness, STALE_SETTLED_REACH) or self.gap == 0.0
+            or self.gap <= ROUNDING * self.point.objective and not self.penalty.has_free
+        )
+
+    cdef bint is_running_away(self) noexcept nogil:
+        """The objective has all but stopped falling, yet unpenalised scores still run on."""
+        cdef double vanished = SEPARATED_GAP if self.penalty.smooth else FACE_SEPARATED_GAP
+        vanished *= self.data.null_loss
+        return self.penalty.has_free and not self.data.quadratic and (
+            self.point.objective < vanished
+            or self.gap < vanished and SETTLED_REACH < self.reach < INFINITY
+        )
 
     cdef int take_step(self, Step step, Goal goal, double aim) except -1 nogil:
         """Returns false, with `point` as it was, if no decrease was found."""
-        step.propose(&self.point, max(aim, 1e-300), self.trial.coef)
+        step.propose(&self.point, aim, self.trial.coef)
         if goal.trust_model and step.predict(&self.point, &self.trial):
             self.trial.loss = self.trial.objective - self.penalty.value(self.trial.coef)
             self.reach = 0.0
@@ -128,7 +143,7 @@ cdef class Newton(Workspace):
             shrink = -0.5 * length * slope / (rise - length * slope)  # a parabola's minimum
             length *= clip(shrink, 0.01, 0.5) if isfinite(shrink) else 0.01
             self.try_length(length)
-            self.reach = max(length * farthest, 2 * SETTLED_REACH * (not self.data.quadratic))
+            self.reach = max(length * farthest, 0.0 if self.data.quadratic else SETTLED_REACH)
         return False
 
     cdef int try_length(self, double length) except -1 nogil:

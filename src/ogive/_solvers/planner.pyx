@@ -14,6 +14,10 @@ from ogive._solvers.conjugate_gradient import ConjugateGradientStep
 from ogive._solvers.coordinate import CoordinateStep
 from ogive._solvers.quasi_newton import QuasiNewtonStep
 
+# Memory stays of the order of the data: beyond a small matrix, a few entries for each of X.
+cdef double FREE_GRAM_ENTRIES = 1e5
+cdef double GRAM_ENTRIES_PER_WORK = 40.0
+cdef double COORDINATE_PASSES = 500.0  # if it needs more, columns are nearly equal: CG's strength
 cdef double TRIVIAL_WORK = 200_000.0  # a Gram matrix this cheap is always worth having
 cdef double SMOOTH_GRAM_PASSES = 8.0  # L-BFGS needs this many passes more even at its best
 cdef double FACE_GRAM_PASSES = 30.0  # the same for coordinate descent, with its transposition
@@ -29,7 +33,8 @@ cdef class Planner:
         self.data, self.penalty, self.gram = data, penalty, GramStep(data, penalty)
 
     cdef double gram_work(self) noexcept nogil:
-        if self.data.size > MAX_GRAM_SIZE:
+        cdef double allowance = max(FREE_GRAM_ENTRIES, GRAM_ENTRIES_PER_WORK * self.data.full_pass_work)
+        if self.data.size > MAX_GRAM_SIZE or self.data.size**2 > allowance:
             return INFINITY
         return total_gram_work(self.data, plan_gram(self.data, 16.0, WHOLE))
 
@@ -64,7 +69,9 @@ cdef class Planner:
                 knob("QP", QUASI_NEWTON_PASSES) * self.data.pass_work,
             ))
         if self.data.offers_columns() and not self.penalty.smooth:
-            return self.use(self.coordinate, 3.0 * gram_work)
+            return self.use(
+                self.coordinate, min(3.0 * gram_work, COORDINATE_PASSES * self.data.pass_work)
+            )
         return self.use(self.conjugate_gradient, 2.0 * gram_work)
 
     cdef int resume(self, bint same_rows) except -1 nogil:
@@ -87,6 +94,8 @@ cdef class Planner:
             self.use(self.conjugate_gradient, 2.0 * gram_work)
         elif gram_work < INFINITY:
             self.use(self.gram, INFINITY)
+        elif self.current == <void*> self.coordinate:
+            self.use(self.conjugate_gradient, INFINITY)
         else:
             return False
         return True

@@ -12,9 +12,9 @@ cdef double PASSES_BETWEEN_REFRESHES = 4.0  # a refresh costs about two
 cdef double POOLED_PASSES = 8.0  # the most that a pooled block may cost from the start
 # The smallest eigenvalue assumed, where L2 guarantees none, relative to the preconditioner.
 cdef double SMOOTH_WEAKEST = 1e-5
-cdef double FACE_WEAKEST = 1e-2
+cdef double FACE_WEAKEST = 1e-4
 cdef double BLOCK_WEAKEST = 2e-2
-cdef double INTERCEPT_WEAKEST = 0.1
+cdef double INTERCEPT_WEAKEST = 1e-2
 
 
 cdef double knob(const char* name, double default) noexcept nogil:
@@ -61,9 +61,21 @@ cdef class Preconditioner(Workspace):
     cdef int refresh(self) except -1 nogil:
         if self.n_blocks and not self.blocks.build(self.n_blocks):
             self.n_blocks = 0
-        if not (self.ready and self.n_blocks):  # beside blocks, only the gap reads the diagonal
-            self.refresh_diagonal()
-        self.ready, self.drift, self.spent, self.l2 = True, 0.0, 0.0, self.penalty.l2
+        self.refresh_diagonal()
+        self.fading = 1.0
+        self.ready, self.l2 = True, self.penalty.l2
+        self.drift = self.measured_at = self.spent = 0.0
+        return 0
+
+    cdef int measure_fading(self) except -1 nogil:
+        """Renew the diagonal alone, and note how far the blocks now overstate the curvature."""
+        cdef index i
+        cdef double ratio = 0.0
+        copy(self.scratch, self.inverses, self.data.size)
+        self.refresh_diagonal()
+        for i in range(self.data.size):
+            ratio += self.scratch[i] / self.inverses[i] if self.inverses[i] > 0.0 else 1.0
+        self.fading *= min(ratio / self.data.size, 1.0)
         return 0
 
     cdef int refresh_diagonal(self) except -1 nogil:
@@ -72,6 +84,7 @@ cdef class Preconditioner(Workspace):
         cdef double* means = self.means
         cdef double* curvatures = self.curvatures
         self.data.diagonal(means, curvatures)
+        self.measured_at = self.drift
         for i in range(n_features if self.data.intercept else 0):
             total = max(curvatures[n_features + self.data.group(i)], 1e-300)
             means[i] /= total
@@ -111,6 +124,7 @@ cdef class Preconditioner(Workspace):
             self.apply(point.gradient, NULL, slopes)
             by_blocks = fabs(blas.dot(point.gradient, slopes, size))
             by_blocks /= min(BLOCK_WEAKEST, 0.1 / self.amplification)
+            by_blocks /= self.fading * (min(l2 / self.l2, 1.0) if l2 > 0.0 else 1.0)
         weakest = min(weakest, 0.1 / self.amplification)
         copy(slopes, point.gradient, size)
         centre_gradient(self.data, self.means, slopes, 1.0)

@@ -76,6 +76,7 @@ cdef class QuasiNewtonStep(MatrixFreeStep):
             step[i], change[i] = new.coef[i] - old.coef[i], new.gradient[i] - old.gradient[i]
         self.curvatures[pair] = blas.dot(step, change, size)
         self.n_pairs = self.n_pairs + 1 if self.curvatures[pair] > 0.0 else 0
+        self.drift = self.preconditioner.drift + reach
         return MatrixFreeStep.learn(self, old, new, reach)
 
     cdef bint distrust(self) noexcept nogil:

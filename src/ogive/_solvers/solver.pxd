@@ -9,7 +9,7 @@ cdef class Solver(Model):
     cdef Newton newton
     cdef WorkingSet working_set
     cdef Goal goal
-    cdef bint at_null, underway
+    cdef bint at_null, underway, settled_start
     cdef double* previous
     cdef double previous_step
     cdef readonly double objective, gap

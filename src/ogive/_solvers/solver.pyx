@@ -7,9 +7,8 @@ from libc.math cimport INFINITY, fabs, isfinite, log
 from libc.stdlib cimport atof, getenv
 
 from ogive._data.base cimport Data
-from ogive._runtime cimport blas
 from ogive._runtime.status cimport CONVERGED, NOT_FINITE, SEPARATED
-from ogive._runtime.vectors cimport clip, copy
+from ogive._runtime.vectors cimport all_finite, clip, copy
 from ogive._runtime.workspace cimport Workspace
 from ogive._solvers.newton cimport Observer
 from ogive._solvers.penalty cimport Penalty
@@ -43,13 +42,21 @@ cdef class Solver(Model):
         self.newton, self.working_set = Newton(data, Penalty()), WorkingSet(self.penalty)
         self.goal = Goal(tol, 0.0, max_iter, False, False)
 
+    def start_from(self, coef, intercepts, bint settled=False):
+        """A `settled` start is the solution of an equivalent problem, so may need no step."""
+        Model.start_from(self, coef, intercepts)
+        self.settled_start = settled
+
+    def limit_iterations(self, index max_iter):
+        self.goal.max_iter = max_iter
+
     def expect_path(self):
         """Say that many strengths will follow, which makes a Gram matrix worth more."""
         self.newton.planner.for_path = True
 
     cdef void start_at_null(self) noexcept nogil:
         Model.start_at_null(self)
-        self.at_null, self.underway = True, False
+        self.at_null, self.underway, self.settled_start = True, False, False
 
     cdef void write(self, const double* coef, const double* intercepts) noexcept nogil:
         Model.write(self, coef, intercepts)
@@ -103,12 +110,11 @@ cdef class Solver(Model):
             self.working_set.reset()
             self.evaluate_start()
             rehearsed = False
-        cdef double* gradient = self.newton.point.gradient
-        if not isfinite(self.newton.point.objective + blas.dot(gradient, gradient, self.data.size)):
+        if not (isfinite(self.newton.point.loss) and all_finite(self.newton.point.gradient, self.data.size)):
             return NOT_FINITE
         if not rehearsed:
             self.begin_work()
-        self.newton.reach = INFINITY
+        self.newton.reach = 0.0 if self.settled_start else INFINITY
         return CONVERGED
 
     cdef int begin_work(self) except -1 nogil:
@@ -245,7 +251,7 @@ cdef class Solver(Model):
             if self.working_set.is_everything or status == NOT_FINITE:
                 return status
             self.find_full_gradient()
-            if not isfinite(blas.dot(self.gradient, self.gradient, self.data.n_coordinates)):
+            if not all_finite(self.gradient, self.data.n_coordinates):
                 return NOT_FINITE
             n_violators = self.working_set.count_violators(self.gradient, 1.0)
             if n_violators and status != CONVERGED and status != SEPARATED:

@@ -5,6 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive._threads import eigh
+
 Floats = NDArray[np.float64]
 
 _EPS = float(np.finfo(np.float64).eps)
@@ -13,7 +15,7 @@ _ROUNDING_MARGIN = 100.0  # a combination of columns this close to their roundin
 
 
 def resolve(
-    gram: Floats, product: Callable[[Floats], Floats], magnitudes: Floats
+    gram: Floats, product: Callable[[Floats], Floats], magnitudes: Floats, empty: NDArray[np.bool_]
 ) -> tuple[Floats, Floats]:
     """Return T, with T·Tᵀ the Hessian's pseudo-inverse, and the null space as orthonormal rows.
 
@@ -21,10 +23,13 @@ def resolve(
     Its eigenvectors still span the right space. `product` multiplies them by the Hessian through
     X itself, which tells a weak direction from a dependent one as well as a QR of X would.
     The null rows are for the matrix scaled to a unit diagonal. `magnitudes` are the columns'
-    raw sizes over their spreads, which set how far rounding in the data reaches.
+    raw sizes over their spreads, which set how far rounding in the data reaches. The `empty`
+    columns are all zero, and take no part.
     """
     scales = np.sqrt(np.diag(gram))[:, None]
-    values, vectors = np.linalg.eigh(gram / scales / scales.T)
+    values, used = eigh((gram / scales / scales.T)[np.ix_(~empty, ~empty)])
+    vectors = np.zeros((len(gram), len(values)))
+    vectors[~empty] = used
     n_weak = int(np.searchsorted(values, _TRUSTED_EIGENVALUE))
     basis = vectors / np.sqrt(np.maximum(values, _EPS * values[-1])) / scales
     weak, strong = basis[:, :n_weak], basis[:, n_weak:]
@@ -33,12 +38,17 @@ def resolve(
     bent = np.column_stack([product(direction) for direction in weak.T])
     overlap = strong.T @ bent
     remainder = weak.T @ bent - overlap.T @ overlap
-    values, vectors = np.linalg.eigh((remainder + remainder.T) / 2)
+    values, vectors = eigh((remainder + remainder.T) / 2)
     weak = (weak - strong @ overlap) @ vectors
     rounding = _ROUNDING_MARGIN * _EPS * np.linalg.norm(weak * scales * magnitudes[:, None], axis=0)
     real = values > np.maximum(rounding**2, _ROUNDING_MARGIN * _EPS * values[-1])
     root = np.column_stack([strong, weak[:, real] / np.sqrt(values[real])])
-    return root, np.linalg.qr(weak[:, ~real] * scales)[0].T
+    return root, orthonormal((weak[:, ~real] * scales).T)
+
+
+def orthonormal(rows: Floats) -> Floats:
+    """Rows with the same span. A column of zeros stays exactly that."""
+    return np.asarray(np.linalg.qr(rows.T)[0].T * rows.any(axis=0))
 
 
 def shortest(coef: Floats, null_rows: Floats, scales: Floats, n_features: int) -> Floats:

@@ -12,7 +12,7 @@ cdef class Step(Workspace):
     cdef Data data
     cdef Penalty penalty
     cdef double work
-    cdef double budget
+    cdef double budget, drift
     cdef bint exact, exhausted
 
     cdef int begin(self) except -1 nogil

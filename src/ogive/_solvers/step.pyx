@@ -8,6 +8,7 @@ cdef class Step(Workspace):
 
     `work` is what the last proposal cost, and `exact` says that its Hessian was. A step asks to
     be replaced by becoming `exhausted`: when it fails, or would spend more than its `budget`.
+    `drift` bounds how far any score has moved since its curvature was measured.
     """
 
     def __init__(self, Data data, Penalty penalty):
