@@ -112,7 +112,7 @@ def _evaluate(
     if status:
         check_target(targets, "logistic")
         raise ValueError("The sample weights are too large to add up.")
-    if not cost < np.inf:
+    if not cost + np.abs(slopes).sum() < np.inf:
         if not np.isfinite(theta).all():
             raise ValueError("coef or intercept contains NaN or infinity.")
         raise_not_finite(X, column_names(given))

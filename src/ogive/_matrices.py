@@ -77,7 +77,7 @@ def rows_from(first_row: int) -> Iterator[None]:
         raise
 
 
-def as_matrix(X: Any) -> Any:
+def as_matrix(X: Any, for_fit: bool = True) -> Any:
     """A contiguous float32 or float64 array, or a sound CSR or CSC matrix. X is never written to.
 
     Values are not checked here: a bad one shows in the first pass, at no cost.
@@ -85,7 +85,7 @@ def as_matrix(X: Any) -> Any:
     if type(X) is not np.ndarray:
         if is_sparse(X):
             check_shape(X.shape)
-            return _as_compressed(X)
+            return _as_compressed(X, for_fit)
         refuse_dask("a kernel such as cross_entropy, gradient or gradient_step", X=X)
     X = as_numbers(X, "X")
     check_shape(X.shape)
@@ -118,7 +118,7 @@ def check_shape(shape: tuple[int, ...]) -> None:
         raise ValueError(f"X has shape {shape}, but the limit is {MAX_ROWS:,} rows or columns.")
 
 
-def _as_compressed(X: Any) -> Any:
+def _as_compressed(X: Any, for_fit: bool) -> Any:
     from scipy.sparse import csc_array, csr_array
 
     if X.format not in ("csr", "csc"):
@@ -137,7 +137,7 @@ def _as_compressed(X: Any) -> Any:
         raise ValueError("X is a malformed sparse matrix: data, indices and indptr do not agree.")
     indices = np.require(indices, np.int32 if indices.itemsize <= 4 else np.int64, ["C", "A"])
     indptr = np.require(indptr, np.int32 if indptr.itemsize <= 4 else np.int64, ["C", "A"])
-    found = inspect(indices, indptr.astype(np.int64, copy=False), line_length, X.format == "csr")
+    found = inspect(indices, indptr.astype(np.int64, copy=False), line_length, for_fit and X.format == "csr")
     if found == Structure.BAD_POINTERS:
         raise ValueError("X is a malformed sparse matrix: indptr must rise from 0 to its size.")
     if found == Structure.BAD_INDICES:

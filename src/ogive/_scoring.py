@@ -53,7 +53,7 @@ class Scorer:
     def _apply(self, given: Any, offset: Any, n_jobs: int | None, n_columns: int) -> Floats:
         if in_blocks := is_unreadable_map(given):
             check_shape(given.shape)
-        X = given if in_blocks else as_matrix(given)
+        X = given if in_blocks else as_matrix(given, for_fit=False)
         n_rows, n_features = X.shape
         if n_features != self.n_features:
             raise ValueError(

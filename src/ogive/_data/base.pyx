@@ -86,8 +86,12 @@ cdef class Data(Workspace):
         """Whether `columns` and `row_curvature` are there, for coordinate descent."""
         return False
 
+    cdef bint offers_rows(self) noexcept nogil:
+        """Whether this is in-memory data whose sparse rows can be read one at a time."""
+        return False
+
     cdef tuple columns(self):
-        """The selected features as CSC arrays: float64 values, int32 rows, int64 starts."""
+        """The selected features, as from a matrix's `copy_by_columns`."""
         raise NotImplementedError
 
     cdef const double* row_curvature(self) except NULL nogil:

@@ -18,6 +18,10 @@ cdef class RowSampler(Workspace):
     cdef void pool_curvature(self, Visit* visit) noexcept nogil
     cdef double curvature(self, const double* diagonal) noexcept nogil
 
+    cdef inline double chance(self, index row, double curvature) noexcept nogil:
+        cdef double size = min(self.row_sizes[row], 1e300) + self.intercept_scale
+        return min(self.rate * curvature * size, 1.0)
+
 
 cdef class GramBuilder(Workspace):
     cdef Passes passes

@@ -4,7 +4,7 @@ from libc.math cimport sqrt
 
 from ogive._data.base cimport POOLED, WHOLE
 from ogive._data.sweep cimport MAX_CHUNKS, Pass
-from ogive._kernels.matrix cimport MAX_TILE_ROWS, Block
+from ogive._kernels.matrix cimport MAX_TILE_ROWS
 from ogive._runtime cimport blas
 from ogive._runtime.vectors cimport uniform
 
@@ -25,26 +25,12 @@ cdef void visit_column_scales(void* owner, Visit* visit) noexcept nogil:
         (<RowSampler> owner).passes.add_powers(visit, (<RowSampler> owner).passes.view)
 
 
-cdef inline void store_row_sizes(RowSampler sampler, Block block) noexcept nogil:
-    cdef double* sizes = sampler.row_sizes
-    cdef index i
-    block.width = 1
-    sampler.passes.view.multiply(&block, sampler.column_scales, sizes + block.start, True)
-    for i in range(block.start, block.stop):
-        sizes[i] = min(sizes[i], 1e300) + sampler.intercept_scale
-
-
-cdef void visit_row_sizes(void* owner, Visit* visit) noexcept nogil:
-    store_row_sizes(<RowSampler> owner, visit.block)
-
-
 cdef void visit_leverages(void* owner, Visit* visit) noexcept nogil:
-    cdef const double* sizes = (<RowSampler> owner).row_sizes + visit.block.start
-    cdef double total = 0.0, rate = (<RowSampler> owner).rate
+    cdef double total = 0.0
     cdef index i
     (<RowSampler> owner).pool_curvature(visit)
     for i in range(visit.block.stop - visit.block.start):
-        total += min(rate * visit.values[i] * sizes[i], 1.0)
+        total += (<RowSampler> owner).chance(visit.block.start + i, visit.values[i])
     visit.tally.total += total
 
 
@@ -71,7 +57,7 @@ cdef class RowSampler(Workspace):
             for j in range(p + 1):
                 self.column_scales[j] = 1.0 / max(self.column_scales[j], 1e-300)
             self.intercept_scale = self.column_scales[p]
-            self.run(visit_row_sizes, 0, True)
+            self.passes.row_sizes(self.column_scales, self.row_sizes)
             self.sized = True
         self.rate = n_rows / (p + 1)  # each column's leverages add up to about 1
         for _ in range(MAX_RATE_TRIALS):  # rows that are certain use less than their share
@@ -246,7 +232,7 @@ cdef class GramBuilder(Workspace):
                 chance = curvature
                 if self.output >= 0:
                     chance = self.sampler.curvature(visit.values + i * width)
-                chance = min(self.sampler.rate * chance * self.sampler.row_sizes[row], 1.0)
+                chance = self.sampler.chance(row, chance)
                 if uniform(~self.passes.sweep.seed, row) >= chance:
                     continue
                 curvature /= chance

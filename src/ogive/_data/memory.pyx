@@ -16,6 +16,8 @@ cdef enum:
     THIN_ROWS = 32
     THIN_COLUMN_ROWS = 128
 
+cdef double FREE_COPY_BYTES = 64e6  # dense columns up to this size are outside the memory budget
+
 
 cdef class InMemory(Data):
     def __init__(
@@ -191,21 +193,21 @@ cdef class InMemory(Data):
         return self.builder.work(self, plan)
 
     cdef bint offers_columns(self) noexcept nogil:
-        return self.sparse and self.n_outputs == 1 and self.stride == 1
+        cdef double copy_bytes = 8.0 * self.n_rows * self.size
+        return self.n_outputs == 1 and self.stride == 1 and (
+            self.sparse or copy_bytes < max(FREE_COPY_BYTES, 0.5 * self.matrix.n_entries)
+        )
+
+    cdef bint offers_rows(self) noexcept nogil:
+        return self.sparse and self.offers_columns() and not (
+            self.matrix.by_columns or self.matrix.shifted
+        )
 
     cdef tuple columns(self):
-        cdef index place, count = self.n_selected_features
-        chosen = np.array(
-            [place if self.coordinates == NULL else self.slots[place] for place in range(count)],
-            np.intp,
-        )
-        X = self.passes.view.to_scipy()
-        X = (X if count == X.shape[1] else X[:, chosen]).tocsc()
-        values = X.data.astype(np.float64, copy=False)
-        if self.matrix.shifted:
-            shifts = [self.shift[self.coordinate(place)] for place in range(count)]
-            values = values[:X.nnz] - np.repeat(shifts, np.diff(X.indptr))
-        return values, X.indices.astype(np.int32, copy=False), X.indptr.astype(np.int64)
+        cdef index count = self.n_selected_features
+        if self.coordinates == NULL:
+            return self.passes.view.copy_by_columns(np.arange(count))
+        return self.passes.view.copy_by_columns(np.asarray(<index[:count]> self.slots))
 
     cdef const double* row_curvature(self) except NULL nogil:
         self.passes.store_curvature()

@@ -48,12 +48,18 @@ cdef void visit_diagonal(void* owner, Visit* visit) noexcept nogil:
 cdef inline void add_moments(Passes passes, Visit* visit) noexcept nogil:
     cdef index i
     for i in range(visit.block.start, visit.block.stop):
-        visit.values[i - visit.block.start] = passes.loss.weights[i] if passes.loss.weighted else 1
+        visit.values[i - visit.block.start] = passes.loss.weight(i)
     passes.add_powers(visit, passes.matrix)
 
 
 cdef void visit_moments(void* owner, Visit* visit) noexcept nogil:
     add_moments(<Passes> owner, visit)
+
+
+cdef void visit_row_sizes(void* owner, Visit* visit) noexcept nogil:
+    (<Passes> owner).view.multiply(
+        &visit.block, (<Passes> owner).vector, (<Passes> owner).sizes + visit.block.start, True
+    )
 
 
 cdef class Passes(Workspace):
@@ -66,7 +72,7 @@ cdef class Passes(Workspace):
     cdef double work(self, Matrix X) noexcept nogil:
         """Of one gradient pass. More outputs share the reading of X."""
         cdef double outputs = 1.0 if self.loss.n_outputs == 1 else 1.5 + 0.25 * self.loss.n_outputs
-        return 2 * X.entry_work * X.n_entries * outputs + X.n_rows * (self.loss.row_work + 2.0)
+        return 2 * X.entry_work * X.n_entries * outputs + X.n_rows * (self.loss.row_work + (8.0 if X.sparse else 1.5))
 
     cdef int run(self, Visitor visitor, Matrix X, index width, index length) except -1 nogil:
         cdef Pass job = Pass(visitor, <void*> self, VECTOR_BLOCK_ROWS, width, 0, length,
@@ -126,6 +132,11 @@ cdef class Passes(Workspace):
 
     cdef int moments(self) except -1 nogil:
         return self.run(visit_moments, self.matrix, 1, 2 * (self.matrix.n_columns + 1))
+
+    cdef int row_sizes(self, const double* scales, double* out) except -1 nogil:
+        """out = X**2 @ scales. A sparse X takes NULL for ones."""
+        self.vector, self.sizes = scales, out
+        return self.run(visit_row_sizes, self.view, 1, 0)
 
     cdef void add_powers(self, Visit* visit, Matrix X) noexcept nogil:
         """Σ value·x for each coordinate, followed by Σ value·x²."""

@@ -30,6 +30,7 @@ cdef class Sweep(Workspace):
     cdef index n_rows, stride, thin_rows
     cdef unsigned long long seed
     cdef Pass job
+    cdef bint streaming
     cdef index n_blocks, n_chunks, spacing, slot_size, values_size
     cdef double* partials
     cdef double* scratch
@@ -41,5 +42,6 @@ cdef class Sweep(Workspace):
 
     cdef int run(self, Pass job) except -1 nogil
     cdef int collect(self, double* out, index first, index count, double scale) except -1 nogil
+    cdef index first_row(self, index number) noexcept nogil
     cdef void visit_chunk(self, index chunk, int slot) noexcept nogil
     cdef void collect_range(self, index number) noexcept nogil

@@ -12,6 +12,7 @@ cdef enum:
     COLLECT_ENTRIES = 2048
     WORK_BETWEEN_POLLS = 1_000_000
 
+cdef double STREAMING_WORK = 200_000.0  # from here X is unlikely to be in a near cache
 cdef double CHUNK_WORK = 12_000.0  # less would be mostly hand-over
 cdef double WORK_PER_PARTIAL_ENTRY = 8.0  # keeps the partial sums near 5% of the pass
 
@@ -42,6 +43,7 @@ cdef class Sweep(Workspace):
 
     cdef int run(self, Pass job) except -1 nogil:
         cdef index chunk
+        self.streaming = job.work > STREAMING_WORK
         if self.stride > 1:
             job.block_rows, job.work = self.thin_rows, job.work / self.stride
             self.n_blocks = self.n_rows // (job.block_rows * self.stride)
@@ -62,22 +64,27 @@ cdef class Sweep(Workspace):
             self.tally.reach = max(self.tally.reach, self.tallies[chunk].reach)
         return 0
 
+    cdef index first_row(self, index number) noexcept nogil:
+        cdef index skipped = <index> (uniform(self.seed, number) * self.stride) if self.stride > 1 else 0
+        return (number * self.stride + skipped) * self.job.block_rows
+
     cdef void visit_chunk(self, index chunk, int slot) noexcept nogil:
         cdef index first = self.n_blocks * chunk // self.n_chunks
         cdef index last = self.n_blocks * (chunk + 1) // self.n_chunks
-        cdef index number, place, rows = self.job.block_rows
+        cdef index number, start = self.first_row(first), rows = self.job.block_rows
         cdef double block_work = self.job.work / max(self.n_blocks, 1), unpolled = 0.0
         cdef Tally tally = Tally(0.0, 0.0)
         cdef Visit visit
         visit.values, visit.tally = self.scratch + slot * self.slot_size, &tally
         visit.block.width, visit.block.scratch = self.job.width, visit.values + self.values_size
+        visit.block.team = <void*> self.team if self.n_chunks == 1 else NULL
+        visit.block.skips_zeros = True  # a gradient meets every entry
         visit.sums = self.partials + chunk * self.spacing
         clear(visit.sums, self.job.length)
         for number in range(first, last):
-            place = number * self.stride
-            if self.stride > 1:
-                place += <index> (uniform(self.seed, number) * self.stride)
-            visit.block.start, visit.block.stop = place * rows, min((place + 1) * rows, self.n_rows)
+            visit.block.start, visit.block.stop = start, min(start + rows, self.n_rows)
+            start = self.first_row(number + 1)
+            visit.block.upcoming = start if self.streaming and start + rows <= self.n_rows else 0
             visit.number, visit.first, visit.last = number, number == first, number == last - 1
             self.job.visitor(self.job.owner, &visit)
             unpolled += block_work

@@ -7,19 +7,22 @@ This file is compiled with reassociation, which lets its sums vectorise.
 
 from cython cimport floating
 
+from ogive._kernels.hints cimport prefetch_range, unaliased
 from ogive._kernels.matrix cimport Block, Matrix, Tile
 from ogive._runtime cimport blas
-from ogive._runtime.vectors cimport clear
+from ogive._runtime.vectors cimport ceil_divide, clear, median
 from ogive._runtime.workspace cimport index
 
 import numpy as np
 
-cdef extern from *:
-    ctypedef double* unaliased "double* __restrict"
 
 cdef enum:
+    CACHED_ENTRIES = 1 << 17  # a smaller X needs no prefetching
+    MANY_COLUMNS = 1000  # in Fortran order, no block of these fits in cache
+    NEXT_LINES = -1
+    STRIP = 96  # entries between two doses of prefetching
     ROW_BLOCK_ENTRIES = 3072  # a block of rows stays in the L1 cache
-    COLUMN_BLOCK_ENTRIES = 49152  # strips of columns must be long, so they get the L2 cache
+    COLUMN_BLOCK_ENTRIES = 24576  # strips of columns must be long, so they get the L2 cache
     GEMM_BLOCK_ENTRIES = 49152
     SMALL_COPY_ENTRIES = 1 << 21  # a copy up to this size is outside the memory budget
     LARGEST_COPY_ENTRIES = 1 << 25  # X may be a memory map, far larger than memory
@@ -32,10 +35,14 @@ ctypedef fused tile_entry:
 cdef struct Rows:
     index first_line, last_line, first, count
     const double* shift
+    index ahead  # where the next block's share starts; 0 for none
+    bint skips_zeros
 
 cdef struct Columns:
     index first_line, last_line, first, count
     const double* shift
+    index ahead  # where the next block's share starts; 0 for none
+    bint skips_zeros
 
 ctypedef fused Lines:
     Rows
@@ -49,19 +56,46 @@ cdef inline double shifted(floating value, Lines lines, index line, index j) noe
         return value - lines.shift[line]
 
 
+cdef inline index strip_end(
+    const floating[:, ::1] A, Lines lines, index line, index start
+) noexcept nogil:
+    """Where the strip of four lines from `start` ends. Also fetches its share of the next block.
+
+    Each of a block's two products fetches half, in small doses, so memory never stands idle.
+    """
+    cdef index k, stop = lines.count
+    if lines.ahead == 0:
+        return stop
+    if stop - start > STRIP + STRIP // 2:
+        stop = start + STRIP
+    cdef index size = (stop - start) * sizeof(floating)
+    if Lines is Rows:
+        prefetch_range(&A[lines.ahead + (line - lines.first_line) // 2, 0] + 2 * start, 2 * size)
+    elif lines.ahead == NEXT_LINES:
+        for k in range(line + 4, min(line + 8, lines.last_line)):
+            prefetch_range(&A[k, lines.first + start], size)
+    else:
+        for k in range(4):
+            prefetch_range(&A[line + k, lines.ahead + start // 2], size // 2)
+    return stop
+
+
 cdef void add_dots(
     const floating[:, ::1] A, Lines lines, const double* vector, unaliased out, bint square
 ) noexcept nogil:
     """out += A @ vector. Four lines at once share the loads of `vector`."""
-    cdef index j, i = lines.first_line, first = lines.first
+    cdef index j, start, stop, i = lines.first_line, first = lines.first
     cdef double a, b, c, d
     while i + 4 <= lines.last_line and not square:
         a = b = c = d = 0.0
-        for j in range(lines.count):
-            a += shifted(A[i, first + j], lines, i, j) * vector[j]
-            b += shifted(A[i + 1, first + j], lines, i + 1, j) * vector[j]
-            c += shifted(A[i + 2, first + j], lines, i + 2, j) * vector[j]
-            d += shifted(A[i + 3, first + j], lines, i + 3, j) * vector[j]
+        stop = 0
+        while stop < lines.count:
+            start, stop = stop, strip_end(A, lines, i, stop)
+            for j in range(start, stop):
+                a += shifted(A[i, first + j], lines, i, j) * vector[j]
+                b += shifted(A[i + 1, first + j], lines, i + 1, j) * vector[j]
+                c += shifted(A[i + 2, first + j], lines, i + 2, j) * vector[j]
+                d += shifted(A[i + 3, first + j], lines, i + 3, j) * vector[j]
         out[0], out[1], out[2], out[3] = out[0] + a, out[1] + b, out[2] + c, out[3] + d
         i, out = i + 4, out + 4
     while i < lines.last_line:
@@ -77,17 +111,20 @@ cdef void add_lines(
     const floating[:, ::1] A, Lines lines, const double* weights, unaliased out, bint square
 ) noexcept nogil:
     """out += weights @ A. Four lines at once share the stores to `out`."""
-    cdef index j, i = lines.first_line, first = lines.first
+    cdef index j, start, stop, i = lines.first_line, first = lines.first
     cdef double a, b, c, d
     while i + 4 <= lines.last_line and not square:
         a, b, c, d = weights[0], weights[1], weights[2], weights[3]
-        for j in range(lines.count):
-            out[j] += (
-                a * shifted(A[i, first + j], lines, i, j)
-                + b * shifted(A[i + 1, first + j], lines, i + 1, j)
-                + c * shifted(A[i + 2, first + j], lines, i + 2, j)
-                + d * shifted(A[i + 3, first + j], lines, i + 3, j)
-            )
+        stop = lines.count if lines.skips_zeros and a == b == c == d == 0.0 else 0
+        while stop < lines.count:
+            start, stop = stop, strip_end(A, lines, i, stop)
+            for j in range(start, stop):
+                out[j] += (
+                    a * shifted(A[i, first + j], lines, i, j)
+                    + b * shifted(A[i + 1, first + j], lines, i + 1, j)
+                    + c * shifted(A[i + 2, first + j], lines, i + 2, j)
+                    + d * shifted(A[i + 3, first + j], lines, i + 3, j)
+                )
         i, weights = i + 4, weights + 4
     while i < lines.last_line:
         a = weights[0]
@@ -101,8 +138,14 @@ cdef void add_product(
     DenseMatrix X, const floating[:, ::1] A, Block* block, const double* vector, double* out,
     bint transposed, bint square,
 ) noexcept nogil:
-    cdef Rows rows = Rows(block.start, block.stop, 0, X.n_columns, X.shift)
-    cdef Columns columns = Columns(0, X.n_columns, block.start, block.stop - block.start, X.shift)
+    cdef index count = block.stop - block.start
+    cdef index ahead = block.upcoming + transposed * (count // 2) if block.upcoming else 0
+    if X.by_columns and X.n_columns > MANY_COLUMNS:
+        ahead = NEXT_LINES if transposed else 0
+    cdef Rows rows = Rows(block.start, block.stop, 0, X.n_columns, X.shift, ahead, False)
+    cdef Columns columns = Columns(
+        0, X.n_columns, block.start, count, X.shift, ahead, block.skips_zeros and not ahead
+    )
     if X.by_columns and transposed:
         add_dots(A, columns, vector, out, square)
     elif X.by_columns:
@@ -131,7 +174,7 @@ cdef void load_rows(
 cdef void gather_tile(
     DenseMatrix X, const floating[:, ::1] A, Tile* tile, tile_entry* out
 ) noexcept nogil:
-    cdef index r, a, i, j, width = tile.n_columns
+    cdef index r, a, i, j, width = tile.n_columns, lead = 1 + 384 // width
     cdef const double* shift = X.shift
     cdef const double* factors = tile.factors
     cdef double factor
@@ -144,6 +187,8 @@ cdef void gather_tile(
     for r in range(tile.n_rows):
         i, factor = tile.rows[r], factors[0]
         if tile.whole:
+            if X.n_entries > CACHED_ENTRIES and r + lead < tile.n_rows:
+                prefetch_range(&A[tile.rows[r + lead], 0], min(width, 256) * sizeof(floating))
             for j in range(tile.n_features):
                 out[j] = (A[i, j] - shift[j]) * factor
         else:
@@ -151,6 +196,26 @@ cdef void gather_tile(
                 j = tile.columns[a]
                 out[a] = (A[i, j] - shift[j]) * factors[tile.groups[a]]
         out, factors = out + width, factors + tile.n_groups
+
+
+cdef void transpose(
+    DenseMatrix X, const floating[:, ::1] A, const index[::1] columns, float[:, ::1] out
+) noexcept nogil:
+    cdef index strip, a, i, j, height = X.n_rows if X.by_columns else 16
+    for strip in range(ceil_divide(X.n_rows, height)):
+        for a in range(columns.shape[0]):
+            j = columns[a]
+            for i in range(strip * height, min((strip + 1) * height, X.n_rows)):
+                out[a, i] = (A[j, i] if X.by_columns else A[i, j]) - X.shift[j]
+
+
+cdef void store_medians(DenseMatrix X, const floating[:, ::1] A, const index* rows) noexcept nogil:
+    cdef index j, a = rows[0], b = rows[1], c = rows[2]
+    cdef double* shift = X.shift
+    for j in range(X.n_columns if X.by_columns else 0):
+        shift[j] = median(A[j, a], A[j, b], A[j, c])
+    for j in range(0 if X.by_columns else X.n_columns):
+        shift[j] = median(A[a, j], A[b, j], A[c, j])
 
 
 cdef class DenseMatrix(Matrix):
@@ -173,12 +238,21 @@ cdef class DenseMatrix(Matrix):
         self.set_shape(n_rows, n_columns, n_rows * n_columns)
         self.entry_work = 0.1
 
+    cdef void shift_to_median(self, const index* rows, const double* weights) noexcept nogil:
+        self.shifted = True
+        if self.single:
+            store_medians[float](self, self.singles, rows)
+        else:
+            store_medians[double](self, self.doubles, rows)
+
     cdef index block_rows(self, index width) noexcept nogil:
         cdef index p = max(self.n_columns, 1)
         if width > 1:
             return min(max(GEMM_BLOCK_ENTRIES // p // 8 * 8, 16), 256)
         if self.by_columns:
-            return min(max(COLUMN_BLOCK_ENTRIES // p // 32 * 32, 256), 1024)
+            if p > MANY_COLUMNS:  # so two long streams are the best there is
+                return min(max((self.n_rows + 1) // 2, 256), 2048)
+            return min(max(COLUMN_BLOCK_ENTRIES // p // 32 * 32, 64), 1024)
         if ROW_BLOCK_ENTRIES // p < 32:
             return 16 if ROW_BLOCK_ENTRIES // p >= 8 else 8
         return min(ROW_BLOCK_ENTRIES // p // 32 * 32, 256)
@@ -240,11 +314,17 @@ cdef class DenseMatrix(Matrix):
         return n_columns * (3 if entries <= SMALL_COPY_ENTRIES else 8) <= self.n_columns
 
     cdef Matrix take_columns(self, const index* columns, index count):
-        chosen = np.empty(count, np.intp)
-        cdef index[::1] places = chosen
-        cdef index a
-        for a in range(count):
-            places[a] = columns[a]
+        chosen = np.asarray(<index[:count]> <index*> columns)
         if self.by_columns:
             return DenseMatrix(self.lines.take(chosen, axis=0).T)
         return DenseMatrix(self.lines.take(chosen, axis=1))
+
+    cdef tuple copy_by_columns(self, columns):
+        cdef const index[::1] chosen = columns
+        cdef float[:, ::1] values = np.empty((len(chosen), self.n_rows), np.float32)
+        with nogil:
+            if self.single:
+                transpose[float](self, self.singles, chosen, values)
+            else:
+                transpose[double](self, self.doubles, chosen, values)
+        return values.base.ravel(), None, self.n_rows * np.arange(len(chosen) + 1, dtype=np.int64)

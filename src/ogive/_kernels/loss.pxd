@@ -27,12 +27,16 @@ cdef class Loss(Workspace):
         self, index start, index stop, const double* intercepts, double* values,
         double* sums, Tally* tally, bint revisited,
     ) noexcept nogil
+    cdef double row_residual(self, index row, double score, double* curvature) noexcept nogil
     cdef void store_curvature(self, index start, index stop) noexcept nogil
     cdef void diagonal(self, index start, index stop, double* out) noexcept nogil
     cdef void coupling(self, index row, double* out) noexcept nogil
     cdef void bend(
         self, index start, index stop, const double* intercepts, double* values, double* sums
     ) noexcept nogil
+
+    cdef inline double weight(self, index row) noexcept nogil:
+        return self.weights[row] if self.weighted else 1.0
 
 # The entries of `totals`. One for each output follows them.
 cdef enum:

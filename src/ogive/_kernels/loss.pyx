@@ -47,6 +47,10 @@ cdef class Loss(Workspace):
         The reach is measured only if these rows are `revisited`, so have earlier scores.
         """
 
+    cdef double row_residual(self, index row, double score, double* curvature) noexcept nogil:
+        """One row's weighted residual and curvature at `score` plus its offset. One output only."""
+        return 0.0
+
     cdef void store_curvature(self, index start, index stop) noexcept nogil:
         """Fill `curvature` from `scores`. Row i's Hessian is diag(a) − u·uᵀ."""
 

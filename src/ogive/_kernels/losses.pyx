@@ -8,7 +8,9 @@ from libc.math cimport INFINITY, fabs, log, log1p, sqrt
 from ogive._kernels.loss cimport (
     INVALID_ROWS, OUTPUT_TOTALS, SPREAD_TOTAL, WEIGHT_TOTAL, Loss, Tally,
 )
-from ogive._kernels.scalar cimport exp_from_row_maxima, exp_negative, log1p_unit, softmax_rows
+from ogive._kernels.scalar cimport (
+    exp_from_row_maxima, exp_negative, log1p_unit, sigmoid, softmax_rows,
+)
 from ogive._runtime.vectors cimport ceil_divide, clear, copy
 from ogive._runtime.workspace cimport index
 
@@ -169,6 +171,11 @@ cdef class LogisticLoss(ScalarLoss):
         intercepts[0] = log(ones / zeros)
         return ones * log1p(zeros / ones) + zeros * log1p(ones / zeros)
 
+    cdef double row_residual(self, index row, double score, double* curvature) noexcept nogil:
+        cdef double mean = sigmoid(score + self.offset[row] if self.has_offset else score)
+        curvature[0] = self.weight(row) * mean * (1.0 - mean)
+        return self.weight(row) * (mean - self.y[row])
+
     cdef void store_curvature(self, index start, index stop) noexcept nogil:
         cdef index i
         cdef double tail, small, miss
@@ -197,10 +204,15 @@ cdef class SquaredLoss(ScalarLoss):
         intercepts[0] = totals[OUTPUT_TOTALS] / totals[WEIGHT_TOTAL]
         return 0.5 * max(totals[SPREAD_TOTAL] / totals[WEIGHT_TOTAL] - intercepts[0] ** 2, 0.0)
 
+    cdef double row_residual(self, index row, double score, double* curvature) noexcept nogil:
+        curvature[0] = self.weight(row)
+        score += self.offset[row] if self.has_offset else 0.0
+        return self.weight(row) * (score - (self.y[row] - self.baseline))
+
     cdef void store_curvature(self, index start, index stop) noexcept nogil:
         cdef index i
         for i in range(start, stop):
-            self.curvature[i] = self.weights[i] if self.weighted else 1.0
+            self.curvature[i] = self.weight(i)
 
 
 cdef inline double row_sum(const double* row, index width) noexcept nogil:
@@ -217,9 +229,6 @@ cdef class MultinomialLoss(Loss):
     def __init__(self, y, weights, offset, index n_outputs):
         super().__init__(y, weights, offset, n_outputs)
         self.row_work = 10.0 + 2.5 * n_outputs
-
-    cdef inline double weight(self, index row) noexcept nogil:
-        return self.weights[row] if self.weighted else 1.0
 
     cdef void add_totals(self, index start, index stop, double* totals) noexcept nogil:
         cdef index i

@@ -6,6 +6,9 @@ cdef struct Block:
     index start, stop
     index width  # the number of vectors that X is multiplied with
     double* scratch
+    index upcoming  # the first row of the block that comes next, to prefetch; 0 for none
+    bint skips_zeros  # coefficients of zero may skip their entries, and so miss a NaN
+    void* team  # set if no other block is being worked on, so this one may use the threads
 
 # Chosen rows and columns of X, for a Gram matrix.
 # Entry (r, a) is X[rows[r], columns[a]] · factors[r, groups[a]].
@@ -32,12 +35,11 @@ cdef class Matrix(Workspace):
     cdef double entry_work  # nanoseconds per stored entry in one product
     cdef double* shift
     cdef bint shifted
-    cdef double* sample
 
     cdef int set_shape(self, index n_rows, index n_columns, index n_entries) except -1
     cdef int centre(self, Loss loss) except -1 nogil
     cdef void clear_shift(self) noexcept nogil
-    cdef int restrict_shift(self, Loss loss, const double* spread) except -1 nogil
+    cdef void shift_to_median(self, const index* rows, const double* weights) noexcept nogil
     cdef index block_rows(self, index width) noexcept nogil
     cdef index scratch_size(self, index width) noexcept nogil
     cdef void load(self, Block* block) noexcept nogil
@@ -50,3 +52,4 @@ cdef class Matrix(Workspace):
     cdef void add_pairs(self, Tile* tile, double* out, double* scratch) noexcept nogil
     cdef bint worth_copying(self, index n_columns) noexcept nogil
     cdef Matrix take_columns(self, const index* columns, index count)
+    cdef tuple copy_by_columns(self, columns)

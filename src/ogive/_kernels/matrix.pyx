@@ -20,31 +20,21 @@ cdef class Matrix(Workspace):
         Any typical value keeps the digits of a column with a huge mean. This one needs no
         pass, ignores an outlier, and turns a constant column into exact zeros.
         """
-        cdef index j, k, p = self.n_columns
-        cdef double low, high, one = 1.0
-        cdef Block block
-        self.clear_shift()
-        self.reserve(&self.sample, 3 * p)
-        clear(self.sample, 3 * p)
+        cdef index k
+        cdef index[3] rows
         for k in range(3):
-            block.start = loss.sample_row(0.11 + 0.37 * k)
-            block.stop, block.width = block.start + 1, 1
-            self.accumulate(&block, &one, self.sample + k * p, False)
-        for j in range(p):
-            low = min(self.sample[j], self.sample[p + j])
-            high = max(self.sample[j], self.sample[p + j])
-            self.shift[j] = max(low, min(high, self.sample[2 * p + j]))
-            self.sample[j] = min(high - self.shift[j], self.shift[j] - low)
-        self.shifted = True
-        return self.restrict_shift(loss, self.sample)
+            rows[k] = loss.sample_row(0.11 + 0.37 * k)
+        if self.shifted:
+            self.clear_shift()
+        self.shift_to_median(rows, &loss.weights[0] if loss.weighted else NULL)
+        return 0
+
+    cdef void shift_to_median(self, const index* rows, const double* weights) noexcept nogil:
+        """Fill in the zeroed `shift`, and set `shifted`. `weights` is NULL for ones."""
 
     cdef void clear_shift(self) noexcept nogil:
         clear(self.shift, self.n_columns)
         self.shifted = False
-
-    cdef int restrict_shift(self, Loss loss, const double* spread) except -1 nogil:
-        """Zero the shifts that this storage cannot apply."""
-        return 0
 
     cdef index block_rows(self, index width) noexcept nogil:
         """How many rows stay in cache from one product to the next."""
@@ -82,4 +72,8 @@ cdef class Matrix(Workspace):
 
     cdef Matrix take_columns(self, const index* columns, index count):
         """A copy of X[:, columns], for increasing `columns`, with no shift."""
+        raise NotImplementedError
+
+    cdef tuple copy_by_columns(self, columns):
+        """(X − shift)[:, columns] as CSC: float32 values, int32 rows or None if dense, starts."""
         raise NotImplementedError

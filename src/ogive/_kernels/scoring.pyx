@@ -43,7 +43,7 @@ cdef void score_rows(void* context, index number, int slot) noexcept nogil:
     cdef Job* job = <Job*> context
     cdef index i, k, start = number * job.task_rows, width = job.width
     cdef index count = min(job.task_rows, (<Matrix> job.matrix).n_rows - start)
-    cdef Block block = Block(start, start + count, width, NULL)
+    cdef Block block = Block(start, start + count, width, NULL, 0, False, NULL)
     cdef double* scores = job.out + (2 * start + count if job.pairs else start * width)
     cdef index n_bad = 0
     (<Matrix> job.matrix).multiply(&block, job.coef, scores, False)

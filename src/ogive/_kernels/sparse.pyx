@@ -6,29 +6,30 @@ has an entry in every row with weight may get one. No other column's mean dwarfs
 """
 
 from cython cimport floating
-from libc.math cimport INFINITY, fabs
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
-from ogive._kernels.loss cimport Loss
 from ogive._kernels.matrix cimport Block, Matrix, Tile
 from ogive._kernels.sparse_lines cimport (
-    Request, add_dots, add_lines, add_row_pairs, count_entries, filter_rows, gather_columns,
-    gather_rows, position,
+    Request, add_dots, add_lines, add_row_pairs, filter_rows, gather_columns, gather_rows,
+    position, shift_full_columns,
 )
-from ogive._runtime.vectors cimport clear
+from ogive._runtime.team cimport Team
+from ogive._runtime.vectors cimport ceil_divide, clear
 from ogive._runtime.workspace cimport index
 
 import numpy as np
 
-cdef double SHIFT_RATIO = 16.0  # mean over spread, from which a shift is worth its slower loop
+cdef enum:
+    TASK_COLUMNS = 256
 
 cdef enum Operation:
     DOTS
     LINES
     GATHER
     PAIRS
-    COUNT
+    SHIFT
     FILTER
 
 
@@ -46,10 +47,18 @@ cdef void perform(
         gather_rows(values, places, starts, request)
     elif operation == PAIRS:
         add_row_pairs(values, places, starts, request)
-    elif operation == COUNT:
-        count_entries(places, starts, request)
+    elif operation == SHIFT:
+        shift_full_columns(values, places, starts, request)
     else:
         filter_rows(values, places, starts, request)
+
+
+cdef void dot_columns(void* matrix, index number, int slot) noexcept nogil:
+    cdef Request request = (<SparseMatrix> matrix).shared
+    request.first_line = number * TASK_COLUMNS
+    request.last_line = min(request.first_line + TASK_COLUMNS, request.last_line)
+    request.out += request.first_line * request.width
+    (<SparseMatrix> matrix).run(DOTS, &request)
 
 
 cdef class SparseMatrix(Matrix):
@@ -63,7 +72,7 @@ cdef class SparseMatrix(Matrix):
     cdef bint single, is_wide
     cdef readonly tuple arrays
     cdef double pairs
-    cdef double* counts
+    cdef Request shared
 
     def __init__(self, data, indices, indptr, shape, bint by_columns):
         self.arrays = (data, indices, indptr)
@@ -99,7 +108,19 @@ cdef class SparseMatrix(Matrix):
         cdef Request request
         request.start, request.stop, request.width = block.start, block.stop, block.width
         request.vectors, request.out, request.square = vectors, out, square
-        self.run(DOTS if transposed == self.by_columns else LINES, &request)
+        request.first_line, request.last_line = block.start, block.stop
+        request.upcoming, request.skip_zeros = block.upcoming, False
+        if self.by_columns:
+            request.first_line, request.last_line = 0, self.n_columns
+            request.skip_zeros = block.skips_zeros
+        if self.by_columns and transposed and block.team != NULL:
+            self.shared = request
+            (<Team> block.team).share_out(
+                dot_columns, <void*> self, ceil_divide(self.n_columns, TASK_COLUMNS),
+                self.entry_work * self.n_entries,
+            )
+        else:
+            self.run(DOTS if transposed == self.by_columns else LINES, &request)
 
     cdef void multiply(
         self, Block* block, const double* W, double* out, bint square
@@ -115,33 +136,16 @@ cdef class SparseMatrix(Matrix):
     cdef index block_rows(self, index width) noexcept nogil:
         if not self.by_columns:
             return 64
-        # Each block searches every column for its rows, so it must find many entries in each.
-        cdef index n_blocks = 1
-        while n_blocks * 128 * self.n_columns <= self.n_entries:
+        cdef index n_blocks = 1  # each block searches every column, so it must find much in each
+        while n_blocks * 256 * self.n_columns <= self.n_entries:
             n_blocks *= 2
-        return max((self.n_rows + n_blocks - 1) // max(n_blocks, 2), 1024)
+        return max(ceil_divide(self.n_rows, n_blocks), 1024)
 
-    cdef int restrict_shift(self, Loss loss, const double* spread) except -1 nogil:
+    cdef void shift_to_median(self, const index* rows, const double* weights) noexcept nogil:
         cdef Request request
-        cdef index i, j
-        cdef double rows_seen = 0.0
-        for j in range(self.n_columns):
-            if not fabs(self.shift[j]) > SHIFT_RATIO * spread[j]:
-                self.shift[j] = 0.0
-        self.reserve(&self.counts, self.n_columns)
-        clear(self.counts, self.n_columns)
-        request.vectors = &loss.weights[0] if loss.weighted else NULL
-        request.out, request.stop = self.counts, 0
-        while self.shifted and request.stop < self.n_rows:  # most columns fail in the first rows
-            request.start, request.stop = request.stop, min(8 * request.stop + 64, self.n_rows)
-            self.run(COUNT, &request)
-            for i in range(request.start, request.stop):
-                rows_seen += not loss.weighted or loss.weights[i] > 0.0
-            self.shifted = False
-            for j in range(self.n_columns):
-                self.shift[j] = self.shift[j] if self.counts[j] == rows_seen else 0.0
-                self.shifted |= self.shift[j] != 0.0
-        return 0
+        request.sample_rows, request.vectors, request.out, request.width = rows, weights, self.shift, 0
+        self.run(SHIFT, &request)
+        self.shifted = request.width > 0
 
     cdef void gather(self, Tile* tile, void* out) noexcept nogil:
         cdef Request request
@@ -167,11 +171,10 @@ cdef class SparseMatrix(Matrix):
         return 3 * n_columns <= 2 * self.n_columns
 
     cdef Matrix take_columns(self, const index* columns, index count):
-        cdef index a
-        chosen = np.array([columns[a] for a in range(count)], np.intp)
+        chosen = np.array(<index[:count]> <index*> columns)
         if self.by_columns:
-            part = self.to_scipy()[:, chosen].tocsr()
-            return SparseMatrix(part.data, part.indices, part.indptr, part.shape, False)
+            part = self.to_scipy()[:, chosen]
+            return SparseMatrix(part.data, part.indices, part.indptr, part.shape, True)
         renumbering = np.full(self.n_columns, -1, np.int32)
         renumbering[chosen] = np.arange(count)
         # Room for every entry: pages that are never written cost nothing.
@@ -189,8 +192,23 @@ cdef class SparseMatrix(Matrix):
             data.base[:size], indices.base[:size], indptr.base, (self.n_rows, count), False
         )
 
-    def to_scipy(self):
+    cdef tuple copy_by_columns(self, columns):
+        X = self.to_scipy()
+        X = X if len(columns) == self.n_columns else X[:, columns]
+        values = X.data[:X.nnz]
+        if self.shifted:
+            X = X.tocsc()
+            shift = np.asarray(<double[:self.n_columns]> self.shift)[columns]
+            values = X.data[:X.nnz] - np.repeat(shift, np.diff(X.indptr))
+        with np.errstate(over="ignore"):  # such a copy fails its line search, and is dropped
+            X = type(X)((values.astype(np.float32), X.indices[:X.nnz], X.indptr), X.shape).tocsc()
+        return X.data, X.indices.astype(np.int32, copy=False), X.indptr.astype(np.int64)
+
+    cdef object to_scipy(self):
         from scipy.sparse import csc_array, csr_array
 
         layout = csc_array if self.by_columns else csr_array
-        return layout(self.arrays, shape=(self.n_rows, self.n_columns))
+        data, indices, indptr = self.arrays
+        if self.n_entries < 2**31:  # else SciPy would widen the indices to match
+            indptr = indptr.astype(indices.dtype, copy=False)
+        return layout((data, indices, indptr), shape=(self.n_rows, self.n_columns))

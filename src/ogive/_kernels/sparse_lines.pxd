@@ -2,13 +2,17 @@
 # Line i holds values[k] at places[k], for k from starts[i] to starts[i + 1].
 
 from cython cimport floating
+from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t
 
+from ogive._kernels.hints cimport prefetch_range, unaliased
 from ogive._kernels.matrix cimport Tile
+from ogive._runtime.vectors cimport median
 from ogive._runtime.workspace cimport index
 
-cdef extern from *:
-    ctypedef double* unaliased "double* __restrict"
+cdef enum:
+    SHIFT_RATIO = 64  # mean over spread, from which a shift is worth its slower loops
+    FETCH_AHEAD = 512  # entries; covers the latency of memory
 
 ctypedef fused position:
     int32_t
@@ -16,9 +20,11 @@ ctypedef fused position:
 
 # The arguments of one operation. Each loop reads only the fields that it needs.
 cdef struct Request:
-    bint by_columns, square
+    bint by_columns, square, skip_zeros
     index n_rows, n_columns
     index start, stop, width  # rows of X, and the number of vectors
+    index first_line, last_line, upcoming
+    const index* sample_rows
     const double* shift  # NULL if all zero
     const double* vectors
     double* out
@@ -68,6 +74,34 @@ cdef inline void add_scaled(
         out[c] += scale * vector[c]
 
 
+cdef inline double plain_dot(
+    const floating[::1] values, const position[::1] places, index low, index high,
+    const double* vector,
+) noexcept nogil:
+    """Two sums hide the adder's latency. The odd entry needs no branch, which would be missed."""
+    cdef double a = 0.0, b = 0.0
+    cdef index k = low
+    if low == high:
+        return 0.0
+    while k + 1 < high:
+        a += values[k] * vector[places[k]]
+        b += values[k + 1] * vector[places[k + 1]]
+        k += 2
+    return a + b + (high - k) * (values[high - 1] * vector[places[high - 1]])
+
+
+cdef inline void fetch(
+    const floating[::1] values, const position[::1] places, index low, index high
+) noexcept nogil:
+    if low < high <= places.shape[0]:
+        prefetch_range(&values[low], (high - low) * sizeof(floating))
+        prefetch_range(&places[low], (high - low) * sizeof(position))
+
+
+cdef inline bint is_plain(Request* request) noexcept nogil:
+    return request.width == 1 and request.shift == NULL and not request.square
+
+
 cdef inline void add_dots(
     const floating[::1] values, const position[::1] places, const int64_t[::1] starts,
     Request* given,
@@ -75,24 +109,35 @@ cdef inline void add_dots(
     """out += lines @ vectors"""
     cdef Request request = given[0]
     cdef index i, k, low, high, width = request.width
-    cdef index first = 0 if request.by_columns else request.start
-    cdef const double* vectors = request.vectors - (request.start - first) * width
-    cdef double a, b
-    for i in range(first, request.n_columns if request.by_columns else request.stop):
+    cdef index first = request.first_line, last = request.last_line
+    cdef index origin = request.start if request.by_columns else 0
+    cdef const double* vectors = request.vectors - origin * width
+    cdef double value
+    cdef bint streaming = request.upcoming == request.stop and not request.by_columns
+    if request.upcoming and request.start + 1 == request.stop and not request.by_columns:
+        fetch(values, places, starts[request.upcoming], starts[request.upcoming + 1])
+    if is_plain(&request):
+        for i in range(first, last):
+            low, high = entries_in_block(places, starts, i, &request)
+            if streaming:
+                fetch(values, places, low + FETCH_AHEAD, high + FETCH_AHEAD)
+            request.out[i - first] += plain_dot(values, places, low, high, vectors)
+        return
+    for i in range(first, last):
         low, high = entries_in_block(places, starts, i, &request)
-        if width > 1:
+        if streaming:
+            fetch(values, places, low + FETCH_AHEAD, high + FETCH_AHEAD)
+        if width == 1:
+            value = 0.0
             for k in range(low, high):
-                a = entry(values[k], i, places[k], &request)
-                add_scaled(request.out + (i - first) * width, a, vectors + places[k] * width, width)
+                value += entry(values[k], i, places[k], &request) * (
+                    1.0 if request.vectors == NULL else vectors[places[k]]
+                )
+            request.out[i - first] += value
             continue
-        a = b = 0.0
-        while low + 2 <= high and request.shift == NULL and not request.square:
-            a += values[low] * vectors[places[low]]
-            b += values[low + 1] * vectors[places[low + 1]]
-            low += 2
         for k in range(low, high):
-            a += entry(values[k], i, places[k], &request) * vectors[places[k]]
-        request.out[i - first] += a + b
+            value = entry(values[k], i, places[k], &request)
+            add_scaled(request.out + (i - first) * width, value, vectors + places[k] * width, width)
 
 
 cdef inline void add_lines(
@@ -102,40 +147,83 @@ cdef inline void add_lines(
     """out += lines.T @ vectors"""
     cdef Request request = given[0]
     cdef index i, k, low, high, width = request.width
-    cdef index first = 0 if request.by_columns else request.start
-    cdef double* out = request.out - (request.start - first) * width
-    cdef const double* weights
-    cdef double weight
-    for i in range(first, request.n_columns if request.by_columns else request.stop):
+    cdef index first = request.first_line, last = request.last_line
+    cdef index origin = request.start if request.by_columns else 0
+    cdef double* out = request.out - origin * width
+    cdef double value
+    if is_plain(&request):
+        for i in range(first, last):
+            low, high = entries_in_block(places, starts, i, &request)
+            value = request.vectors[i - first]
+            if value == 0.0 and request.skip_zeros:
+                continue
+            for k in range(low, high):
+                out[places[k]] += value * values[k]
+        return
+    for i in range(first, last):
         low, high = entries_in_block(places, starts, i, &request)
-        weights = request.vectors + (i - first) * width
-        weight = weights[0]
-        if width > 1:
+        if width == 1:
+            value = request.vectors[i - first]
             for k in range(low, high):
-                weight = entry(values[k], i, places[k], &request)
-                add_scaled(out + places[k] * width, weight, weights, width)
-        elif request.shift == NULL and not request.square:
-            for k in range(low, high):
-                out[places[k]] += weight * values[k]
-        else:
-            for k in range(low, high):
-                out[places[k]] += weight * entry(values[k], i, places[k], &request)
-
-
-cdef inline void count_entries(
-    const position[::1] places, const int64_t[::1] starts, Request* request
-) noexcept nogil:
-    """Add each column's number of entries in the rows with weight (`vectors`, or all rows)."""
-    cdef index i, k, low, high, row, column
-    for i in range(
-        0 if request.by_columns else request.start,
-        request.n_columns if request.by_columns else request.stop,
-    ):
-        low, high = entries_in_block(places, starts, i, request)
+                out[places[k]] += value * entry(values[k], i, places[k], &request)
+            continue
         for k in range(low, high):
-            row = places[k] if request.by_columns else i
-            column = i if request.by_columns else places[k]
-            request.out[column] += request.vectors == NULL or request.vectors[row] > 0.0
+            value = entry(values[k], i, places[k], &request)
+            add_scaled(out + places[k] * width, value, request.vectors + (i - first) * width, width)
+
+
+cdef inline index find(
+    const position[::1] places, const int64_t[::1] starts, Request* request, index row,
+    index column, index hint,
+) noexcept nogil:
+    """Where an entry is stored, or −1. Its place within another row is a good `hint`."""
+    cdef index k, line = column if request.by_columns else row
+    cdef index low = starts[line], high = starts[line + 1]
+    if request.by_columns:
+        k = first_from(places, low, high, row)
+        return k if k < high and places[k] == row else -1
+    if low + hint < high and places[low + hint] == column:
+        return low + hint
+    for k in reversed(range(low, high)):
+        if places[k] == column:
+            return k
+    return -1
+
+
+cdef inline void shift_full_columns(
+    const floating[::1] values, const position[::1] places, const int64_t[::1] starts,
+    Request* request,
+) noexcept nogil:
+    """Set `out` to the median of the sample rows for each column whose mean dwarfs its spread,
+    and that has an entry in every row with weight (`vectors`, or all). Counts them in `width`."""
+    cdef const index* rows = request.sample_rows
+    cdef index number, column, i, n_weighted = 0, first = 0 if request.by_columns else starts[rows[0]]
+    cdef index[3] found
+    cdef double middle, spread
+    for i in range(request.n_rows if request.by_columns else 0):
+        n_weighted += request.vectors == NULL or request.vectors[i] > 0.0
+    for number in range(request.n_columns if request.by_columns else starts[rows[0] + 1] - first):
+        column = number if request.by_columns else places[first + number]
+        if request.by_columns and starts[column + 1] - starts[column] < n_weighted:
+            continue
+        for i in range(3):
+            found[i] = find(places, starts, request, rows[i], column, number)
+        if min(found[0], found[1], found[2]) < 0:
+            continue
+        middle = median(values[found[0]], values[found[1]], values[found[2]])
+        spread = median(
+            fabs(values[found[0]] - middle), fabs(values[found[1]] - middle),
+            fabs(values[found[2]] - middle),
+        )
+        if not fabs(middle) > SHIFT_RATIO * spread:
+            continue
+        for i in range(request.n_rows):
+            if request.vectors == NULL or request.vectors[i] > 0.0:
+                if find(places, starts, request, i, column, number) < 0:
+                    break
+        else:
+            request.out[column] = middle
+            request.width += 1
 
 
 cdef inline void put(Request* request, index r, index a, double value) noexcept nogil:
@@ -216,6 +304,7 @@ cdef inline void filter_rows(
     cdef int32_t place
     request.out_starts[0] = 0
     for i in range(request.n_rows):
+        fetch(values, places, starts[i] + FETCH_AHEAD, starts[i + 1] + FETCH_AHEAD)
         for k in range(starts[i], starts[i + 1]):
             place = request.renumbering[places[k]]
             request.out[size], request.out_places[size] = values[k], place

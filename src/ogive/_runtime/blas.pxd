@@ -3,6 +3,8 @@ from ogive._runtime.workspace cimport index
 # Matrices are row-major. A factor U is upper triangular, with UᵀU = A and rows `stride` apart.
 cdef double dot(const double* x, const double* y, index count) noexcept nogil
 cdef void add_scaled(double* y, double scale, const double* x, index count) noexcept nogil
+cdef double single_dot(const float* x, const float* y, index count) noexcept nogil
+cdef void single_add_scaled(float* y, float scale, const float* x, index count) noexcept nogil
 cdef void add_outer(double* A, double scale, const double* x, index size) noexcept nogil
 cdef void multiply(
     const double* A, const double* B, double* out, index rows, index inner, index columns

@@ -10,6 +10,8 @@ ctypedef const void* real  # points to a float or a double
 
 cdef double (*ddot)(int*, real, int*, real, int*) noexcept nogil
 cdef void (*daxpy)(int*, real, real, int*, real, int*) noexcept nogil
+cdef float (*sdot)(int*, real, int*, real, int*) noexcept nogil
+cdef void (*saxpy)(int*, real, real, int*, real, int*) noexcept nogil
 cdef void (*dger)(int*, int*, real, real, int*, real, int*, real, int*) noexcept nogil
 cdef void (*dtrsv)(flag, flag, flag, int*, real, int*, real, int*) noexcept nogil
 cdef void (*dgemm)(
@@ -40,6 +42,8 @@ def load():
 
     bind(&ddot, cython_blas, "ddot")
     bind(&daxpy, cython_blas, "daxpy")
+    bind(&sdot, cython_blas, "sdot")
+    bind(&saxpy, cython_blas, "saxpy")
     bind(&dger, cython_blas, "dger")
     bind(&dtrsv, cython_blas, "dtrsv")
     bind(&dgemm, cython_blas, "dgemm")
@@ -59,6 +63,16 @@ cdef void add_scaled(double* y, double scale, const double* x, index count) noex
     """y += scale * x"""
     cdef int n = count
     daxpy(&n, &scale, x, &UNIT_STEP, y, &UNIT_STEP)
+
+
+cdef double single_dot(const float* x, const float* y, index count) noexcept nogil:
+    cdef int n = count
+    return sdot(&n, x, &UNIT_STEP, y, &UNIT_STEP)
+
+
+cdef void single_add_scaled(float* y, float scale, const float* x, index count) noexcept nogil:
+    cdef int n = count
+    saxpy(&n, &scale, x, &UNIT_STEP, y, &UNIT_STEP)
 
 
 cdef void add_outer(double* A, double scale, const double* x, index size) noexcept nogil:

@@ -12,5 +12,6 @@ cdef class Team:
     cdef object error
 
     cdef int run(self, Task task, void* context, index n_tasks, double work) except -1 nogil
+    cdef void share_out(self, Task task, void* context, index n_tasks, double work) noexcept nogil
     cdef bint stopping(self, int slot) noexcept nogil
     cdef int poll(self) except -1 nogil

@@ -148,6 +148,11 @@ cdef class Team:
         self.cancelled = True
 
     cdef int run(self, Task task, void* context, index n_tasks, double work) except -1 nogil:
+        """`share_out`, and then `poll`."""
+        self.share_out(task, context, n_tasks, work)
+        return self.poll() if work > WORK_PER_THREAD or self.cancelled else 0
+
+    cdef void share_out(self, Task task, void* context, index n_tasks, double work) noexcept nogil:
         """Call `task` for 0 … n_tasks − 1. While another fit has the pool, do so alone."""
         cdef int threads = <int> min(<double> min(self.size, n_tasks), work / WORK_PER_THREAD)
         cdef index number
@@ -157,7 +162,6 @@ cdef class Team:
         else:
             for number in range(n_tasks):
                 task(context, number, 0)
-        return self.poll() if work > WORK_PER_THREAD or self.cancelled else 0
 
     cdef bint stopping(self, int slot) noexcept nogil:
         """Whether a long task should return early. The caller's slot looks for signals."""

@@ -24,6 +24,10 @@ cdef inline double clip(double value, double lowest, double highest) noexcept no
     return lowest if value < lowest else highest if value > highest else value
 
 
+cdef inline double median(double a, double b, double c) noexcept nogil:
+    return max(min(a, b), min(max(a, b), c))
+
+
 cdef inline index ceil_divide(index numerator, index denominator) noexcept nogil:
     return (numerator + denominator - 1) // denominator
 

@@ -1,22 +1,31 @@
-"""Newton steps by coordinate descent on sparse columns, for large working sets with L1."""
+"""Newton steps by coordinate descent on a copy of the working columns, for large L1 problems.
 
+The copy only supplies curvature, so float32 will do, and halves what each sweep reads.
+"""
+
+from libc.math cimport sqrt
 from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memset
 
-from ogive._runtime.vectors cimport clear, copy, uniform
-from ogive._runtime.workspace cimport index
+from ogive._runtime cimport blas
+from ogive._runtime.vectors cimport copy, uniform
+from ogive._runtime.workspace cimport Workspace, index
 from ogive._solvers.matrix_free cimport MatrixFreeStep
-from ogive._solvers.step cimport Point, centre_gradient
+from ogive._solvers.step cimport Point
 
 cdef enum:
     MAX_SWEEPS = 300  # in one step; the next starts from a true gradient
+    ENTRIES_BETWEEN_POLLS = 1 << 20
 
 cdef double ACTIVE_SHARE = 0.9  # of its L1 strength, from which a zero's slope is watched
+cdef double SPARSE_ENTRY_WORK = 2.0  # counted double, since one thread does it all
+cdef double DENSE_ENTRY_WORK = 0.2
 
 
-cdef inline double column_dot(
-    const double[::1] values, const int32_t[::1] rows, index low, index high, const double* vector
+cdef inline double sparse_dot(
+    const float* values, const int32_t[::1] rows, index low, index high, const float* vector
 ) noexcept nogil:
-    cdef double a = 0.0, b = 0.0, c = 0.0, d = 0.0
+    cdef float a = 0.0, b = 0.0, c = 0.0, d = 0.0
     while low + 4 <= high:
         a += values[low] * vector[rows[low]]
         b += values[low + 1] * vector[rows[low + 1]]
@@ -29,64 +38,122 @@ cdef inline double column_dot(
     return (a + b) + (c + d)
 
 
-cdef inline void add_column(
-    const double[::1] values, const int32_t[::1] rows, index low, index high, double scale,
-    const double* curvature, double* out,
-) noexcept nogil:
-    cdef index k
-    for k in range(low, high):
-        out[rows[k]] += scale * values[k] * curvature[rows[k]]
+cdef class Columns(Workspace):
+    """The columns times the square root of each row's curvature. Dense ones have no `rows`."""
+
+    cdef const float[::1] values
+    cdef const int32_t[::1] rows
+    cdef const int64_t[::1] starts
+    cdef bint dense
+    cdef float* scaled
+
+    def __init__(self, values, rows, starts):
+        self.values, self.rows, self.starts, self.dense = values, rows, starts, rows is None
+        self.reserve_bytes(<void**> &self.scaled, len(values) * sizeof(float))
+
+    cdef inline double scale(self, index i, const float* roots) noexcept nogil:
+        """Scale one column, and return its squared length."""
+        cdef index k, low = self.starts[i], high = self.starts[i + 1]
+        cdef float* scaled = self.scaled
+        for k in range(low, high if self.dense else low):
+            scaled[k] = self.values[k] * roots[k - low]
+        for k in range(low, low if self.dense else high):
+            scaled[k] = self.values[k] * roots[self.rows[k]]
+        return blas.single_dot(scaled + low, scaled + low, high - low)
+
+    cdef inline double dot(self, index i, const float* vector) noexcept nogil:
+        cdef index low = self.starts[i], high = self.starts[i + 1]
+        if self.dense:
+            return blas.single_dot(self.scaled + low, vector, high - low)
+        return sparse_dot(self.scaled, self.rows, low, high, vector)
+
+    cdef inline void add(self, index i, float amount, float* vector) noexcept nogil:
+        cdef index k, low = self.starts[i], high = self.starts[i + 1]
+        cdef const float* scaled = self.scaled
+        if self.dense:
+            blas.single_add_scaled(vector, amount, scaled + low, high - low)
+        for k in range(low, low if self.dense else high):
+            vector[self.rows[k]] += amount * scaled[k]
+
+
+from libc.stdlib cimport atof, getenv
+from libc.stdio cimport printf
+cdef double knob(const char* name, double default) noexcept nogil:
+    return atof(getenv(name)) if getenv(name) != NULL else default
 
 
 cdef class CoordinateStep(MatrixFreeStep):
     """The columns are centred implicitly, so each move also moves the intercept to its best."""
 
-    cdef const double[::1] values
-    cdef const int32_t[::1] rows
-    cdef const int64_t[::1] starts
-    cdef const double* curvature
-    cdef double* bent  # curvature × X·d for each row, uncentred
-    cdef double* gradient
-    cdef double mean_move  # means·d
+    cdef Columns columns
+    cdef float* roots  # of each row's share of the curvature
+    cdef float* moves  # roots × X·d, uncentred
+    cdef double* means
+    cdef double* curvatures
+    cdef double total_curvature, mean_move
     cdef index* order
     cdef index n_active, n_draws
 
+    cdef int copy_columns(self) except -1 with gil:
+        self.columns = None  # frees the old copy first
+        self.columns = Columns(*self.data.columns())
+        return 0
+
     cdef int begin(self) except -1 nogil:
         self.exhausted, self.n_draws = False, 0
-        with gil:
-            self.values, self.rows, self.starts = self.data.columns()
-        self.reserve(&self.bent, self.data.n_rows)
-        self.reserve(&self.gradient, self.data.size)
-        return self.reserve_indices(&self.order, self.data.size)
+        self.reserve_bytes(<void**> &self.roots, 2 * self.data.n_rows * sizeof(float))
+        self.reserve(&self.means, 2 * self.data.size)
+        self.moves, self.curvatures = self.roots + self.data.n_rows, self.means + self.data.size
+        self.reserve_indices(&self.order, self.data.size)
+        return self.copy_columns()
 
     cdef int propose(self, Point* point, double target, double* candidate) except -1 nogil:
-        cdef index i, _, n_features = self.data.n_selected_features
+        cdef index _, n_features = self.data.n_selected_features
         cdef double gain, ratio, first = 0.0, previous = 0.0, total = 0.0
-        if self.preconditioner.drift > 0.0:  # the means must be exact
-            self.preconditioner.refresh()
-        self.work, self.curvature, self.mean_move = 0.0, self.data.row_curvature(), 0.0
-        clear(self.bent, self.data.n_rows)
+        cdef double intercept_move = 0.0
+        self.work = 0.0
+        self.start_model(point)
+        if self.data.intercept:
+            intercept_move = -point.gradient[n_features] / self.total_curvature
         copy(candidate, point.coef, self.data.size)
-        copy(self.gradient, point.gradient, self.data.size)
-        centre_gradient(self.data, self.preconditioner.means, self.gradient, 1.0)
-        self.n_active = 0
-        for i in range(n_features):
-            self.order[self.n_active] = i
-            self.n_active += self.is_active(i, candidate[i], self.gradient[i])
         for _ in range(MAX_SWEEPS):
-            gain = self.sweep(point.coef, candidate)
+            gain = self.sweep(point, intercept_move, candidate)
             total, first = total + gain, first or gain
+            if knob("DBG", 0): printf("  sweep %ld gain %g active %ld of %ld\n", _, gain / point.objective, self.n_active, n_features)
             ratio = min(gain / previous, 0.98) if previous else 0.5
             if self.exhausted or not gain * ratio / (1.0 - ratio) > total * (
-                self.preconditioner.forcing(total, point.objective, target / self.gap)
+                self.preconditioner.forcing(knob("CF", 10) * total, point.objective, target / self.gap)
             ):
                 break
             previous = gain
             self.preconditioner.amplification = max(self.preconditioner.amplification, total / first)
         if self.data.intercept:
-            candidate[n_features] -= (
-                self.gradient[n_features] * self.preconditioner.inverses[n_features] + self.mean_move
-            )
+            candidate[n_features] += intercept_move - self.mean_move
+        return 0
+
+    cdef int start_model(self, Point* point) except -1 nogil:
+        """Find the active columns, and their means and curvatures at this point."""
+        cdef index i, n = self.data.n_rows
+        cdef const double* curvature = self.data.row_curvature()
+        cdef double square, scale = 1.0 / self.data.total_weight
+        cdef float* roots = self.roots
+        self.total_curvature, self.mean_move, self.n_active = 1e-300, 0.0, 0
+        for i in range(n):
+            roots[i] = <float> sqrt(curvature[i] * scale)
+            self.total_curvature += curvature[i] * scale
+        memset(self.moves, 0, n * sizeof(float))
+        for i in range(self.data.n_selected_features):
+            if self.is_active(i, point.coef[i], point.gradient[i]):
+                self.order[self.n_active], self.means[i] = i, 0.0
+                self.n_active += 1
+                square = self.columns.scale(i, roots)
+                if self.data.intercept:
+                    self.means[i] = self.columns.dot(i, roots) / self.total_curvature
+                self.curvatures[i] = self.penalty.l2_at(i) + max(
+                    square - self.total_curvature * self.means[i] ** 2, 1e-6 * square, 1e-200
+                )
+                if i % 1024 == 0:
+                    self.data.team.poll()
         return 0
 
     cdef inline bint is_active(self, index i, double value, double slope) noexcept nogil:
@@ -96,36 +163,33 @@ cdef class CoordinateStep(MatrixFreeStep):
             or self.penalty.slope(i, value, slope) != 0.0
         )
 
-    cdef double sweep(self, const double* start, double* x) except? -1 nogil:
+    cdef double sweep(self, Point* point, double intercept_move, double* x) except? -1 nogil:
         """Visit the active columns in a new random order, and drop those that have settled."""
-        cdef index place, other, i, entries = 0, kept = 0
-        cdef double slope, move, new, curvature, gain = 0.0, scale = 1.0 / self.data.total_weight
-        cdef double total_curvature = 0.0
-        cdef const double* means = self.preconditioner.means
-        if self.data.intercept:
-            total_curvature = self.preconditioner.curvatures[self.data.n_selected_features]
+        cdef index place, other, i, kept = 0, entries = 0, polled = 0
+        cdef double slope, move, new, curvature, gain = 0.0
         for place in range(self.n_active):
             self.n_draws += 1
             other = place + <index> (uniform(self.data.seed, self.n_draws) * (self.n_active - place))
             i, self.order[other] = self.order[other], self.order[place]
-            slope = column_dot(self.values, self.rows, self.starts[i], self.starts[i + 1], self.bent)
-            slope += self.gradient[i] - total_curvature * means[i] * self.mean_move
-            slope += self.penalty.l2_at(i) * (x[i] - start[i])
-            curvature = max(self.preconditioner.curvatures[i] + self.penalty.l2_at(i), 1e-200)
+            slope = point.gradient[i] + self.columns.dot(i, self.moves)
+            slope += self.total_curvature * self.means[i] * (intercept_move - self.mean_move)
+            slope += self.penalty.l2_at(i) * (x[i] - point.coef[i])
+            curvature = self.curvatures[i]
             new = self.penalty.prox(i, x[i] - slope / curvature, 1.0 / curvature)
             move, x[i] = new - x[i], new
             if move != 0.0:
-                add_column(
-                    self.values, self.rows, self.starts[i], self.starts[i + 1], move * scale,
-                    self.curvature, self.bent,
-                )
-                self.mean_move += move * means[i]
+                self.columns.add(i, <float> move, self.moves)
+                self.mean_move += move * self.means[i]
                 gain += 0.5 * curvature * move * move
             self.order[kept] = i
             kept += self.is_active(i, new, slope)
-            entries += self.starts[i + 1] - self.starts[i]
-            if place % 1024 == 0:
+            entries += self.columns.starts[i + 1] - self.columns.starts[i] + 30
+            if entries > polled + ENTRIES_BETWEEN_POLLS:
+                polled = entries
                 self.data.team.poll()
         self.n_active = kept
-        self.spend(2.0 * entries / max(self.values.shape[0], 1))  # one thread does it all
+        self.spend(
+            entries * (DENSE_ENTRY_WORK if self.columns.dense else SPARSE_ENTRY_WORK)
+            / self.data.pass_work
+        )
         return gain

@@ -19,6 +19,7 @@ cdef class GramStep(Step):
     cdef double* change
     cdef object root, null_rows, null_scales
 
+    cdef bint misses_a_column(self, Point* point) noexcept nogil
     cdef double held_back(self, Point* point) noexcept nogil
     cdef double squared_length(self, Point* point) noexcept nogil
     cdef bint worth_rebuilding(self, Point* point, double target) noexcept nogil

@@ -6,6 +6,8 @@ where that is safe, then kept and corrected by BFGS until a new one would pay fo
 
 from libc.math cimport INFINITY, isfinite, log, sqrt
 
+from libc.stdlib cimport atof, getenv
+
 from ogive._data.base cimport WHOLE
 from ogive._runtime cimport blas
 from ogive._runtime.vectors cimport all_finite, clip, copy
@@ -28,6 +30,10 @@ cdef double DAMPED_SHORTFALL = 1e3
 cdef double EMPTY_COLUMN = 1e-200  # stands in for the curvature of an all-zero column
 cdef double NOISY_DECREASE = 1e-17  # of the objective; so small a step teaches BFGS rounding
 cdef double TRUSTED_DRIFT = 1.0  # of the scores, where nothing but the loss holds a coefficient
+
+
+cdef double knob(const char* name, double default) noexcept nogil:
+    return atof(getenv(name)) if getenv(name) != NULL else default
 
 
 cdef GramPlan plan_gram(Data data, double rows_per_coordinate, index part) noexcept nogil:
@@ -61,7 +67,7 @@ cdef class GramStep(Step):
     cdef int begin(self) except -1 nogil:
         self.built = self.needs_exact = self.needs_double = self.has_null = False
         self.exhausted = False
-        self.rows_per_coordinate = FIRST_ROWS_PER_COORDINATE
+        self.rows_per_coordinate = knob("RPC", FIRST_ROWS_PER_COORDINATE)
         self.last_decrease, self.contraction = INFINITY, 0.25
         self.reserve(&self.means, 3 * self.data.size)
         self.step, self.change = self.means + self.data.size, self.means + 2 * self.data.size
@@ -93,7 +99,7 @@ cdef class GramStep(Step):
         """P − P* is at most twice the decrease that an exact Hessian predicts. An inexact one
         is off by the factor by which the last step fell short."""
         self.work = 0.0
-        if not self.built or self.rooted and not self.exact:
+        if not self.built or not self.exact and (self.rooted or self.misses_a_column(point)):
             self.build(point)
         self.solve(point)
         if not self.exact and self.worth_rebuilding(point, target):
@@ -104,6 +110,14 @@ cdef class GramStep(Step):
         if self.exact:
             return 2.0 * self.decrease + self.held_back(point)
         return 2.0 * self.decrease / (1.0 - sqrt(self.contraction)) + self.held_back(point)
+
+    cdef bint misses_a_column(self, Point* point) noexcept nogil:
+        """Whether a column that the matrix takes for empty has a gradient."""
+        cdef index i
+        for i in range(self.data.size):
+            if self.model.scales[i] == EMPTY_COLUMN and point.gradient[i] != 0.0:
+                return True
+        return False
 
     cdef double held_back(self, Point* point) noexcept nogil:
         """What may lie along a direction so flat that the damping set the step's length."""
@@ -129,7 +143,7 @@ cdef class GramStep(Step):
             self.n_finishes += 1  # if the driver goes on, some row's score has not settled
             return self.drift > TRUSTED_DRIFT and (self.penalty.has_free or self.n_finishes > 4)
         cdef GramPlan plan = self.next_plan()
-        cdef double cost = total_gram_work(self.data, plan)
+        cdef double cost = knob("RB", 1) * total_gram_work(self.data, plan)
         cdef double iteration = self.data.pass_work + 2.0 * self.model.work + self.data.size**2
         cdef double sampling = self.data.size / plan.n_rows if plan.n_rows else 0.0
         cdef double progress = 0.0 if self.data.quadratic else self.decrease / point.objective
@@ -137,7 +151,7 @@ cdef class GramStep(Step):
         cdef double distance = max(log(self.decrease / target), 1.0)
         cdef double saved = distance / -log(self.contraction) - distance / -log(rebuilt)
         self.spent += iteration
-        return saved * iteration > cost and self.spent > 0.3 * cost
+        return saved * iteration > cost and self.spent > knob("RS", 0.3) * cost
 
     cdef GramPlan next_plan(self) noexcept nogil:
         cdef GramPlan plan = plan_gram(self.data, self.rows_per_coordinate, WHOLE)
@@ -174,7 +188,7 @@ cdef class GramStep(Step):
         self.n_finishes = 0
         self.contraction = size / self.plan.n_rows if self.plan.n_rows else 0.01
         self.work += total_gram_work(self.data, self.plan)
-        self.rows_per_coordinate *= 1.5
+        self.rows_per_coordinate *= knob("RG", 1.5)
         return 0
 
     cdef int restore_missed_columns(self, Point* point) except -1 nogil:

@@ -28,6 +28,11 @@ cdef double FACE_SEPARATED_GAP = 1e-11
 cdef double SUFFICIENT_DECREASE = 1e-4
 
 
+from libc.stdlib cimport atof, getenv
+cdef double knob(const char* name, double default) noexcept nogil:
+    return atof(getenv(name)) if getenv(name) != NULL else default
+
+
 cdef class Newton(Workspace):
     def __init__(self, Data data, Penalty penalty):
         self.data, self.penalty, self.planner = data, penalty, Planner(data, penalty)
@@ -135,7 +140,7 @@ cdef class Newton(Workspace):
             rise = self.trial.objective - self.point.objective
             if rise <= SUFFICIENT_DECREASE * length * slope + ROUNDING * self.point.objective:
                 if length == 1.0 and self.penalty.smooth and 1.0 < self.reach < INFINITY:
-                    if step.work > self.data.pass_work:
+                    if step.work > knob("EX", 1) * self.data.pass_work:
                         self.extend(slope)
                 return True
             if self.gap <= 1e-10 * self.point.objective and farthest < SETTLED_REACH:

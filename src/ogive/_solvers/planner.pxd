@@ -10,12 +10,14 @@ cdef class Planner:
     cdef Penalty penalty
     cdef Preconditioner preconditioner
     cdef GramStep gram
-    cdef Step quasi_newton, conjugate_gradient, coordinate
+    cdef Step quasi_newton, conjugate_gradient, coordinate, dual
     cdef void* current  # a borrowed reference to one of those, so it can change without the GIL
     cdef bint for_path
 
     cdef double gram_work(self) noexcept nogil
     cdef bint has_full_gram(self) noexcept nogil
+    cdef bint suits_dual(self) noexcept nogil
+    cdef int begin_at_null(self) except -1 nogil
     cdef int begin(self) except -1 nogil
     cdef int resume(self, bint same_rows) except -1 nogil
     cdef int escalate(self) except -1 nogil

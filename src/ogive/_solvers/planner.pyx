@@ -8,16 +8,19 @@ from libc.math cimport INFINITY
 from libc.stdlib cimport atof, getenv
 
 from ogive._data.base cimport WHOLE
+from ogive._runtime.workspace cimport index
 from ogive._solvers.gram cimport MAX_GRAM_SIZE, plan_gram, total_gram_work
 
 from ogive._solvers.conjugate_gradient import ConjugateGradientStep
 from ogive._solvers.coordinate import CoordinateStep
+from ogive._solvers.dual import DualStep
 from ogive._solvers.quasi_newton import QuasiNewtonStep
 
 # Memory stays of the order of the data: beyond a small matrix, a few entries for each of X.
 cdef double FREE_GRAM_ENTRIES = 1e5
 cdef double GRAM_ENTRIES_PER_WORK = 40.0
 cdef double COORDINATE_PASSES = 500.0  # if it needs more, columns are nearly equal: CG's strength
+cdef double DUAL_ROWS_PER_COLUMN = 4.0  # taller data has few strong directions per row
 cdef double TRIVIAL_WORK = 200_000.0  # a Gram matrix this cheap is always worth having
 cdef double SMOOTH_GRAM_PASSES = 8.0  # L-BFGS needs this many passes more even at its best
 cdef double FACE_GRAM_PASSES = 30.0  # the same for coordinate descent, with its transposition
@@ -42,12 +45,28 @@ cdef class Planner:
         """Whether steps come from a Gram matrix of all rows."""
         return self.current == <void*> self.gram and self.gram.built and not self.gram.plan.n_rows
 
+    cdef bint suits_dual(self) noexcept nogil:
+        """Plain L2, on sparse rows that are long enough and not many more than the columns."""
+        cdef index i
+        if not (self.data.offers_rows() and self.penalty.smooth and self.penalty.l2 > 0.0):
+            return False
+        for i in range(self.data.n_features):
+            if self.penalty.l2_weights[i] != 1.0:
+                return False
+        return self.data.n_rows < DUAL_ROWS_PER_COLUMN * self.data.n_features and knob("DU", 1) > 0
+
+    cdef int begin_at_null(self) except -1 nogil:
+        self.begin()
+        if self.current == <void*> self.quasi_newton and self.suits_dual():
+            self.use(self.dual, INFINITY)
+        return 0
+
     cdef int begin(self) except -1 nogil:
         """Choose for the data's present selection."""
         cdef double gram_work = self.gram_work()
         cdef double passes = knob("SG", SMOOTH_GRAM_PASSES) if self.penalty.smooth else knob("FG", FACE_GRAM_PASSES)
         cdef bint needs_gram = self.penalty.has_free if self.penalty.smooth else (
-            not self.data.offers_columns() and self.data.n_outputs == 1
+            not self.data.offers_columns() and self.data.n_outputs == 1 and knob("NG", 1) > 0
         )
         if self.for_path:
             passes *= 4.0  # it serves many strengths
@@ -68,7 +87,7 @@ cdef class Planner:
                 2.0 * self.preconditioner.upgrade_work() + SMOOTH_GRAM_PASSES * self.data.pass_work,
                 knob("QP", QUASI_NEWTON_PASSES) * self.data.pass_work,
             ))
-        if self.data.offers_columns() and not self.penalty.smooth:
+        if self.data.offers_columns() and not self.penalty.smooth and knob("CD", 1):
             return self.use(
                 self.coordinate, min(3.0 * gram_work, COORDINATE_PASSES * self.data.pass_work)
             )
@@ -86,6 +105,9 @@ cdef class Planner:
         cdef double gram_work = self.gram_work()
         if self.current == <void*> self.gram:
             return False
+        if self.current == <void*> self.dual:
+            self.current = <void*> self.quasi_newton  # it has begun, and was held back
+            return True
         cdef bint quasi_newton = self.current == <void*> self.quasi_newton
         if quasi_newton and 3.0 * self.preconditioner.upgrade_work() < gram_work:
             self.preconditioner.upgrade()
@@ -109,5 +131,5 @@ cdef class Planner:
         self.quasi_newton = QuasiNewtonStep(self.data, self.penalty, preconditioner)
         self.conjugate_gradient = ConjugateGradientStep(self.data, self.penalty, preconditioner)
         self.coordinate = CoordinateStep(self.data, self.penalty, preconditioner)
-        self.preconditioner = preconditioner
+        self.dual, self.preconditioner = DualStep(self.data, self.penalty), preconditioner
         return 0

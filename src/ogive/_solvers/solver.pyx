@@ -122,6 +122,8 @@ cdef class Solver(Model):
         cdef index most = ALL_AT_ONCE
         if self.newton.planner.for_path and self.data.quadratic and not self.data.sparse:
             most = min(max(self.data.n_rows, ALL_AT_ONCE), PATH_ALL_AT_ONCE)
+        if self.penalty.l1 == 0.0 and self.at_null:
+            return self.newton.planner.begin_at_null()
         if self.penalty.l1 == 0.0 or self.data.size <= most:
             return self.newton.planner.begin()
         self.find_full_gradient()
@@ -129,7 +131,7 @@ cdef class Solver(Model):
             # Each working set would need its own Gram matrix, and these would grow to most.
             if 2 * self.working_set.count_eager(self.gradient, 10.0) > self.data.size:
                 return self.newton.planner.begin()
-        return self.choose_working_set(0)
+        return self.choose_working_set(self.working_set.count_eager(self.gradient, 1.0))
 
     cdef int rehearse(self) except -1 nogil:
         """Solve on a fraction of the rows, for a start and a Hessian. Returns whether it did."""
@@ -183,7 +185,7 @@ cdef class Solver(Model):
         """Change the set around the present point, whose full gradient is known."""
         cdef index place
         self.store_point()
-        self.working_set.choose(self.coef, self.gradient, n_violators)
+        self.working_set.choose(self.coef, self.gradient, n_violators, <index> knob("SR", 4000) if self.data.sparse and self.data.n_outputs == 1 and not self.newton.planner.for_path else <index> knob("DR", 0))
         self.select()
         for place in range(self.data.size):
             self.newton.point.gradient[place] = self.gradient[self.data.coordinate(place)]

@@ -1,7 +1,10 @@
+cimport cython
+
 from ogive._runtime.workspace cimport Workspace, index
 from ogive._solvers.penalty cimport Penalty
 
 
+@cython.final
 cdef class WorkingSet(Workspace):
     cdef Penalty penalty
     cdef index size, room, least_size
@@ -15,4 +18,4 @@ cdef class WorkingSet(Workspace):
     cdef double urge(self, index i, double gradient) noexcept nogil
     cdef index count_eager(self, const double* gradient, double level) noexcept nogil
     cdef index count_violators(self, const double* gradient, double level) noexcept nogil
-    cdef int choose(self, const double* coef, const double* gradient, index n_violators) except -1 nogil
+    cdef int choose(self, const double* coef, const double* gradient, index n_violators, index cheap_room) except -1 nogil

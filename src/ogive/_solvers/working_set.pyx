@@ -1,11 +1,13 @@
 """Which coordinates an L1 problem works on: the support and the zeros most eager to move."""
 
-from libc.math cimport INFINITY
+cimport cython
+from libc.math cimport INFINITY, fabs
 
 cdef enum:
     LEAST_ROOM = 50  # for newcomers; less means more rounds, more means dearer ones
 
 cdef double ROOM_PER_SUPPORT = 0.6
+cdef double LEAST_URGE = 0.25  # a zero below it will not move soon
 cdef double EVERYTHING_FROM = 0.7  # of all coordinates; leaving out fewer saves nothing
 
 
@@ -32,6 +34,7 @@ cdef double largest(double* values, index count, index rank) noexcept nogil:
     return values[rank]
 
 
+@cython.final
 cdef class WorkingSet(Workspace):
     def __init__(self, Penalty penalty):
         self.penalty = penalty
@@ -45,6 +48,8 @@ cdef class WorkingSet(Workspace):
         cdef double strength = self.penalty.l1_at(i)
         if strength == 0.0:
             return INFINITY
+        if not fabs(gradient) > LEAST_URGE * strength:
+            return 0.0
         if gradient > 0.0 and self.penalty.lower_at(i) < 0.0:
             return gradient / strength
         return -gradient / strength if gradient < 0.0 and self.penalty.upper_at(i) > 0.0 else 0.0
@@ -67,7 +72,7 @@ cdef class WorkingSet(Workspace):
         return count
 
     cdef int choose(
-        self, const double* coef, const double* gradient, index n_violators
+        self, const double* coef, const double* gradient, index n_violators, index cheap_room
     ) except -1 nogil:
         cdef index i, n_needed = 0, n_ranked = 0, total = self.penalty.size
         self.reserve(&self.urges, total)
@@ -77,15 +82,15 @@ cdef class WorkingSet(Workspace):
             self.urges[i] = INFINITY if coef[i] != 0.0 else self.urge(i, gradient[i])
             n_needed += self.urges[i] == INFINITY
             self.ranking[n_ranked] = self.urges[i]
-            n_ranked += 0.0 < self.urges[i] < INFINITY
+            n_ranked += LEAST_URGE < self.urges[i] < INFINITY
         self.room = max(<index> (ROOM_PER_SUPPORT * n_needed), LEAST_ROOM)
-        self.room = max(self.room, min(n_violators, 2 * n_needed), self.least_size - n_needed)
+        self.room = max(self.room, min(n_violators, max(2 * n_needed, cheap_room)), self.least_size - n_needed)
         self.size = n_needed + min(self.room, n_ranked)
         self.is_everything = n_needed + self.room >= EVERYTHING_FROM * total
         if self.is_everything:
             self.size = total
             return 0
-        cdef double threshold = 5e-324
+        cdef double threshold = LEAST_URGE
         if self.room < n_ranked:
             threshold = largest(self.ranking, n_ranked, self.room - 1)
         cdef index n_ties = self.size, count = 0
