@@ -44,6 +44,7 @@ cdef class Data(Workspace):
     cdef int column_moments(self, double* means, double* variances) except -1 nogil
     cdef int diagonal(self, double* sums, double* squares) except -1 nogil
     cdef int hessian_product(self, const double* vector, double* out) except -1 nogil
+    cdef bint set_caution(self, bint cautious) noexcept nogil
     cdef int gram(self, GramPlan plan, double* out) except -1 nogil
     cdef double gram_work(self, GramPlan plan) noexcept nogil
     cdef bint offers_columns(self) noexcept nogil

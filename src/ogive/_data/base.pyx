@@ -74,6 +74,11 @@ cdef class Data(Workspace):
     cdef int hessian_product(self, const double* vector, double* out) except -1 nogil:
         raise NotImplementedError
 
+    cdef bint set_caution(self, bint cautious) noexcept nogil:
+        """While cautious, a misclassified row keeps enough curvature to ask for only a modest
+        step. Returns whether it is."""
+        return False
+
     cdef int gram(self, GramPlan plan, double* out) except -1 nogil:
         """The Hessian, or the estimate of it that `plan` allows, as a full square matrix."""
         raise NotImplementedError

@@ -57,7 +57,7 @@ cdef class RowSampler(Workspace):
             for j in range(p + 1):
                 self.column_scales[j] = 1.0 / max(self.column_scales[j], 1e-300)
             self.intercept_scale = self.column_scales[p]
-            self.passes.row_sizes(self.column_scales, self.row_sizes)
+            self.passes.multiply(self.column_scales, True, self.row_sizes)
             self.sized = True
         self.rate = n_rows / (p + 1)  # each column's leverages add up to about 1
         for _ in range(MAX_RATE_TRIALS):  # rows that are certain use less than their share

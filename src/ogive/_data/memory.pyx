@@ -185,6 +185,11 @@ cdef class InMemory(Data):
         self.n_passes += self.stride == 1
         return self.collect(out, 0, self.spread_out)
 
+    cdef bint set_caution(self, bint cautious) noexcept nogil:
+        self.passes.curved &= cautious == self.loss.cautious
+        self.loss.cautious = cautious
+        return cautious
+
     cdef int gram(self, GramPlan plan, double* out) except -1 nogil:
         self.n_grams += self.stride == 1
         return self.builder.build(self, NULL if self.coordinates == NULL else self.slots, plan, out)

@@ -11,8 +11,8 @@ cdef class Passes(Workspace):
     cdef Matrix view
     cdef const double* vector
     cdef const double* intercepts
-    cdef double* sizes
-    cdef bint revisited, curved
+    cdef double* products
+    cdef bint square, revisited, curved
 
     cdef double work(self, Matrix X) noexcept nogil
     cdef int run(self, Visitor visitor, Matrix X, index width, index length) except -1 nogil
@@ -22,6 +22,6 @@ cdef class Passes(Workspace):
     cdef int hessian_product(self, const double* vector, const double* intercepts) except -1 nogil
     cdef int diagonal(self) except -1 nogil
     cdef int moments(self) except -1 nogil
-    cdef int row_sizes(self, const double* scales, double* out) except -1 nogil
+    cdef int multiply(self, const double* vector, bint square, double* out) except -1 nogil
     cdef void add_gradient(self, Visit* visit, Matrix target) noexcept nogil
     cdef void add_powers(self, Visit* visit, Matrix X) noexcept nogil

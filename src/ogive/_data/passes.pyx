@@ -56,9 +56,10 @@ cdef void visit_moments(void* owner, Visit* visit) noexcept nogil:
     add_moments(<Passes> owner, visit)
 
 
-cdef void visit_row_sizes(void* owner, Visit* visit) noexcept nogil:
+cdef void visit_products(void* owner, Visit* visit) noexcept nogil:
     (<Passes> owner).view.multiply(
-        &visit.block, (<Passes> owner).vector, (<Passes> owner).sizes + visit.block.start, True
+        &visit.block, (<Passes> owner).vector, (<Passes> owner).products + visit.block.start,
+        (<Passes> owner).square,
     )
 
 
@@ -133,10 +134,10 @@ cdef class Passes(Workspace):
     cdef int moments(self) except -1 nogil:
         return self.run(visit_moments, self.matrix, 1, 2 * (self.matrix.n_columns + 1))
 
-    cdef int row_sizes(self, const double* scales, double* out) except -1 nogil:
-        """out = X**2 @ scales. A sparse X takes NULL for ones."""
-        self.vector, self.sizes = scales, out
-        return self.run(visit_row_sizes, self.view, 1, 0)
+    cdef int multiply(self, const double* vector, bint square, double* out) except -1 nogil:
+        """out = X @ vector, or X**2 @ vector, for which a sparse X takes NULL as ones."""
+        self.vector, self.square, self.products = vector, square, out
+        return self.run(visit_products, self.view, 1, 0)
 
     cdef void add_powers(self, Visit* visit, Matrix X) noexcept nogil:
         """Σ value·x for each coordinate, followed by Σ value·x²."""

@@ -48,12 +48,29 @@ ctypedef fused Lines:
     Rows
     Columns
 
+# Types for their own sake: each gets its own compiled loops.
+cdef struct Values:
+    char unused
 
-cdef inline double shifted(floating value, Lines lines, index line, index j) noexcept nogil:
+cdef struct Squares:
+    char unused
+
+ctypedef fused Power:
+    Values
+    Squares
+
+
+cdef inline double entry(
+    const floating[:, ::1] A, Lines lines, Power power, index line, index j
+) noexcept nogil:
+    cdef double value = A[line, lines.first + j]
     if Lines is Rows:
-        return value - lines.shift[j]
+        value -= lines.shift[j]
     else:
-        return value - lines.shift[line]
+        value -= lines.shift[line]
+    if Power is Squares:
+        value *= value
+    return value
 
 
 cdef inline index strip_end(
@@ -81,65 +98,65 @@ cdef inline index strip_end(
 
 
 cdef void add_dots(
-    const floating[:, ::1] A, Lines lines, const double* vector, unaliased out, bint square
+    const floating[:, ::1] A, Lines lines, const double* vector, unaliased out, Power power
 ) noexcept nogil:
     """out += A @ vector. Four lines at once share the loads of `vector`."""
-    cdef index j, start, stop, i = lines.first_line, first = lines.first
+    cdef index j, start, stop, i = lines.first_line
     cdef double a, b, c, d
-    while i + 4 <= lines.last_line and not square:
+    while i + 4 <= lines.last_line:
         a = b = c = d = 0.0
         stop = 0
         while stop < lines.count:
             start, stop = stop, strip_end(A, lines, i, stop)
             for j in range(start, stop):
-                a += shifted(A[i, first + j], lines, i, j) * vector[j]
-                b += shifted(A[i + 1, first + j], lines, i + 1, j) * vector[j]
-                c += shifted(A[i + 2, first + j], lines, i + 2, j) * vector[j]
-                d += shifted(A[i + 3, first + j], lines, i + 3, j) * vector[j]
+                a += entry(A, lines, power, i, j) * vector[j]
+                b += entry(A, lines, power, i + 1, j) * vector[j]
+                c += entry(A, lines, power, i + 2, j) * vector[j]
+                d += entry(A, lines, power, i + 3, j) * vector[j]
         out[0], out[1], out[2], out[3] = out[0] + a, out[1] + b, out[2] + c, out[3] + d
         i, out = i + 4, out + 4
     while i < lines.last_line:
         a = 0.0
         for j in range(lines.count):
-            b = shifted(A[i, first + j], lines, i, j)
-            a += (b * b if square else b) * vector[j]
+            a += entry(A, lines, power, i, j) * vector[j]
         out[0] += a
         i, out = i + 1, out + 1
 
 
 cdef void add_lines(
-    const floating[:, ::1] A, Lines lines, const double* weights, unaliased out, bint square
+    const floating[:, ::1] A, Lines lines, const double* weights, unaliased out, Power power
 ) noexcept nogil:
     """out += weights @ A. Four lines at once share the stores to `out`."""
-    cdef index j, start, stop, i = lines.first_line, first = lines.first
+    cdef index j, start, stop, i = lines.first_line
     cdef double a, b, c, d
-    while i + 4 <= lines.last_line and not square:
+    while i + 4 <= lines.last_line:
         a, b, c, d = weights[0], weights[1], weights[2], weights[3]
         stop = lines.count if lines.skips_zeros and a == b == c == d == 0.0 else 0
         while stop < lines.count:
             start, stop = stop, strip_end(A, lines, i, stop)
             for j in range(start, stop):
                 out[j] += (
-                    a * shifted(A[i, first + j], lines, i, j)
-                    + b * shifted(A[i + 1, first + j], lines, i + 1, j)
-                    + c * shifted(A[i + 2, first + j], lines, i + 2, j)
-                    + d * shifted(A[i + 3, first + j], lines, i + 3, j)
+                    a * entry(A, lines, power, i, j)
+                    + b * entry(A, lines, power, i + 1, j)
+                    + c * entry(A, lines, power, i + 2, j)
+                    + d * entry(A, lines, power, i + 3, j)
                 )
         i, weights = i + 4, weights + 4
     while i < lines.last_line:
         a = weights[0]
         for j in range(lines.count):
-            b = shifted(A[i, first + j], lines, i, j)
-            out[j] += a * (b * b if square else b)
+            out[j] += a * entry(A, lines, power, i, j)
         i, weights = i + 1, weights + 1
 
 
 cdef void add_product(
     DenseMatrix X, const floating[:, ::1] A, Block* block, const double* vector, double* out,
-    bint transposed, bint square,
+    bint transposed, Power power,
 ) noexcept nogil:
     cdef index count = block.stop - block.start
-    cdef index ahead = block.upcoming + transposed * (count // 2) if block.upcoming else 0
+    cdef index ahead = block.upcoming
+    if Power is Values:  # squares follow a transposed product, so take the other half
+        ahead += count // 2 if ahead and transposed else 0
     if X.by_columns and X.n_columns > MANY_COLUMNS:
         ahead = NEXT_LINES if transposed else 0
     cdef Rows rows = Rows(block.start, block.stop, 0, X.n_columns, X.shift, ahead, False)
@@ -147,13 +164,13 @@ cdef void add_product(
         0, X.n_columns, block.start, count, X.shift, ahead, block.skips_zeros and not ahead
     )
     if X.by_columns and transposed:
-        add_dots(A, columns, vector, out, square)
+        add_dots(A, columns, vector, out, power)
     elif X.by_columns:
-        add_lines(A, columns, vector, out, square)
+        add_lines(A, columns, vector, out, power)
     elif transposed:
-        add_lines(A, rows, vector, out, square)
+        add_lines(A, rows, vector, out, power)
     else:
-        add_dots(A, rows, vector, out, square)
+        add_dots(A, rows, vector, out, power)
 
 
 cdef void load_rows(
@@ -279,10 +296,14 @@ cdef class DenseMatrix(Matrix):
                 blas.add_transposed_product(block.scratch, vectors, out, rows, p, block.width)
             else:
                 blas.multiply(block.scratch, vectors, out, rows, p, block.width)
+        elif self.single and square:
+            add_product(self, self.singles, block, vectors, out, transposed, Squares(0))
         elif self.single:
-            add_product[float](self, self.singles, block, vectors, out, transposed, square)
+            add_product(self, self.singles, block, vectors, out, transposed, Values(0))
+        elif square:
+            add_product(self, self.doubles, block, vectors, out, transposed, Squares(0))
         else:
-            add_product[double](self, self.doubles, block, vectors, out, transposed, square)
+            add_product(self, self.doubles, block, vectors, out, transposed, Values(0))
 
     cdef void multiply(
         self, Block* block, const double* W, double* out, bint square

@@ -11,7 +11,7 @@ cdef class Loss(Workspace):
     cdef const double[::1] y
     cdef const double[::1] weights
     cdef const double[::1] offset
-    cdef bint weighted, has_offset
+    cdef bint weighted, has_offset, cautious
     cdef readonly index n_rows, n_outputs
     cdef readonly bint quadratic
     cdef double row_work

@@ -21,6 +21,7 @@ cdef enum:
 cdef double FLAT_SCORE = 700.0
 # A badly wrong row keeps this much curvature, so that no Newton step is infinite.
 cdef double CURVATURE_FLOOR = 1e-8
+cdef double CAUTIOUS_FLOOR = 0.15
 
 
 cdef inline double lane_sum(double* lanes) noexcept nogil:
@@ -178,14 +179,14 @@ cdef class LogisticLoss(ScalarLoss):
 
     cdef void store_curvature(self, index start, index stop) noexcept nogil:
         cdef index i
-        cdef double tail, small, miss
+        cdef double tail, small, miss, floor = CAUTIOUS_FLOOR if self.cautious else CURVATURE_FLOOR
         cdef double* curvature = self.curvature
         cdef const double* scores = self.scores
         for i in range(start, stop):
             tail = exp_negative(-fabs(scores[i]))
             small = tail / (1.0 + tail)
             miss = (1.0 if scores[i] > 0.0 else 0.0) - self.y[i]
-            curvature[i] = max(small * (1.0 - small), CURVATURE_FLOOR * fabs(miss))
+            curvature[i] = max(small * (1.0 - small), floor * fabs(miss))
         for i in range(start, stop if self.weighted else start):
             curvature[i] *= self.weights[i]
 
@@ -296,7 +297,7 @@ cdef class MultinomialLoss(Loss):
         softmax_rows(row, stop - start, width)
         for i in range(start, stop):
             row, label = self.curvature + i * width, <index> self.y[i]
-            row[label] = max(row[label], CURVATURE_FLOOR)
+            row[label] = max(row[label], CAUTIOUS_FLOOR if self.cautious else CURVATURE_FLOOR)
             for k in range(width):
                 row[k] *= self.weight(i)
 

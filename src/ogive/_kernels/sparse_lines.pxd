@@ -12,6 +12,7 @@ from ogive._runtime.workspace cimport index
 
 cdef enum:
     SHIFT_RATIO = 64  # mean over spread, from which a shift is worth its slower loops
+    CACHED_COEFFICIENTS = 1 << 18
     FETCH_AHEAD = 512  # entries; covers the latency of memory
 
 ctypedef fused position:
@@ -98,6 +99,14 @@ cdef inline void fetch(
         prefetch_range(&places[low], (high - low) * sizeof(position))
 
 
+cdef inline void fetch_vector(
+    const position[::1] places, index k, const double* vectors, Request* request
+) noexcept nogil:
+    """With several outputs, the coefficients soon outgrow the cache."""
+    if request.n_columns * request.width > CACHED_COEFFICIENTS and k + 16 < places.shape[0]:
+        prefetch_range(vectors + places[k + 16] * request.width, 8 * request.width + 56)
+
+
 cdef inline bint is_plain(Request* request) noexcept nogil:
     return request.width == 1 and request.shift == NULL and not request.square
 
@@ -136,6 +145,7 @@ cdef inline void add_dots(
             request.out[i - first] += value
             continue
         for k in range(low, high):
+            fetch_vector(places, k, vectors, &request)
             value = entry(values[k], i, places[k], &request)
             add_scaled(request.out + (i - first) * width, value, vectors + places[k] * width, width)
 
@@ -168,6 +178,7 @@ cdef inline void add_lines(
                 out[places[k]] += value * entry(values[k], i, places[k], &request)
             continue
         for k in range(low, high):
+            fetch_vector(places, k, out, &request)
             value = entry(values[k], i, places[k], &request)
             add_scaled(out + places[k] * width, value, request.vectors + (i - first) * width, width)
 

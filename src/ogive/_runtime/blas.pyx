@@ -17,10 +17,16 @@ cdef void (*dtrsv)(flag, flag, flag, int*, real, int*, real, int*) noexcept nogi
 cdef void (*dgemm)(
     flag, flag, int*, int*, int*, real, real, int*, real, int*, real, real, int*
 ) noexcept nogil
+cdef void (*sgemm)(
+    flag, flag, int*, int*, int*, real, real, int*, real, int*, real, real, int*
+) noexcept nogil
 cdef void (*dsyrk)(flag, flag, int*, int*, real, real, int*, real, real, int*) noexcept nogil
 cdef void (*ssyrk)(flag, flag, int*, int*, real, real, int*, real, real, int*) noexcept nogil
 cdef void (*dtrsm)(flag, flag, flag, flag, int*, int*, real, real, int*, real, int*) noexcept nogil
 cdef void (*dpotrf)(flag, int*, real, int*, int*) noexcept nogil
+
+cdef enum:
+    GEMM_COLUMNS = 72  # up to here gemm beats syrk, since it need not repack a small matrix
 
 cdef int UNIT_STEP = 1
 cdef double ZERO = 0.0
@@ -47,6 +53,7 @@ def load():
     bind(&dger, cython_blas, "dger")
     bind(&dtrsv, cython_blas, "dtrsv")
     bind(&dgemm, cython_blas, "dgemm")
+    bind(&sgemm, cython_blas, "sgemm")
     bind(&dsyrk, cython_blas, "dsyrk")
     bind(&ssyrk, cython_blas, "ssyrk")
     bind(&dtrsm, cython_blas, "dtrsm")
@@ -98,12 +105,13 @@ cdef void add_transposed_product(
 
 
 cdef void add_gram(const void* A, void* out, index rows, index columns, bint single) noexcept nogil:
-    """out += np.triu(A.T @ A), in float32 if `single`"""
+    """out += A.T @ A, at least in the upper triangle, and in float32 if `single`"""
     cdef int n = columns, k = rows
-    if single:
-        ssyrk("L", "N", &n, &k, &SINGLE_ONE, A, &n, &SINGLE_ONE, out, &n)
+    cdef real one = <real> &SINGLE_ONE if single else <real> &ONE
+    if columns <= GEMM_COLUMNS:
+        (sgemm if single else dgemm)("N", "T", &n, &n, &k, one, A, &n, A, &n, one, out, &n)
     else:
-        dsyrk("L", "N", &n, &k, &ONE, A, &n, &ONE, out, &n)
+        (ssyrk if single else dsyrk)("L", "N", &n, &k, one, A, &n, one, out, &n)
 
 
 cdef bint factorise(double* A, index size, index stride) noexcept nogil:

@@ -38,8 +38,7 @@ cdef class ConjugateGradientStep(MatrixFreeStep):
 
     cdef int propose(self, Point* point, double target, double* candidate) except -1 nogil:
         cdef index i
-        self.work = 0.0
-        self.preconditioner.keep_current()
+        self.preconditioner.keep_current(point)
         copy(candidate, point.coef, self.data.size)
         if not self.penalty.smooth:
             return self.search_faces(point, target, candidate)

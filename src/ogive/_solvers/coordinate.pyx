@@ -76,12 +76,6 @@ cdef class Columns(Workspace):
             vector[self.rows[k]] += amount * scaled[k]
 
 
-from libc.stdlib cimport atof, getenv
-from libc.stdio cimport printf
-cdef double knob(const char* name, double default) noexcept nogil:
-    return atof(getenv(name)) if getenv(name) != NULL else default
-
-
 cdef class CoordinateStep(MatrixFreeStep):
     """The columns are centred implicitly, so each move also moves the intercept to its best."""
 
@@ -111,7 +105,6 @@ cdef class CoordinateStep(MatrixFreeStep):
         cdef index _, n_features = self.data.n_selected_features
         cdef double gain, ratio, first = 0.0, previous = 0.0, total = 0.0
         cdef double intercept_move = 0.0
-        self.work = 0.0
         self.start_model(point)
         if self.data.intercept:
             intercept_move = -point.gradient[n_features] / self.total_curvature
@@ -119,10 +112,9 @@ cdef class CoordinateStep(MatrixFreeStep):
         for _ in range(MAX_SWEEPS):
             gain = self.sweep(point, intercept_move, candidate)
             total, first = total + gain, first or gain
-            if knob("DBG", 0): printf("  sweep %ld gain %g active %ld of %ld\n", _, gain / point.objective, self.n_active, n_features)
             ratio = min(gain / previous, 0.98) if previous else 0.5
             if self.exhausted or not gain * ratio / (1.0 - ratio) > total * (
-                self.preconditioner.forcing(knob("CF", 10) * total, point.objective, target / self.gap)
+                self.preconditioner.forcing(10.0 * total, point.objective, target / self.gap)
             ):
                 break
             previous = gain

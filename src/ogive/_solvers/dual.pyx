@@ -9,20 +9,24 @@ from libc.math cimport INFINITY, fabs
 
 from ogive._data.memory cimport InMemory
 from ogive._kernels.hints cimport prefetch
-from ogive._kernels.matrix cimport Block
+from ogive._kernels.loss cimport Loss
+from ogive._kernels.matrix cimport Block, Matrix
+from ogive._runtime cimport blas
 from ogive._runtime.vectors cimport clear, clip, uniform
 from ogive._runtime.workspace cimport index
+from ogive._solvers.penalty cimport Penalty
 from ogive._solvers.step cimport Point, Step
 
 cdef enum:
     MAX_SWEEPS = 40
+    OPENING_SWEEPS = 3  # their gains say nothing about the rate
     MAX_ROOT_STEPS = 30
     ROWS_BETWEEN_POLLS = 4096
 
-cdef double MAX_STIFFNESS = 12.0  # a row's pull on its own score; sweeps grow in number with it
-cdef double GAIN_PER_TARGET = 0.03  # the primal bound is looser than a sweep's gain
+cdef double MAX_STIFFNESS = 3.0  # a row's pull times its curvature; sweeps grow in number with it
+cdef double INTERCEPT_PULL = 0.03  # of a row's; more makes the intercept swing
 cdef double SLOW_CONTRACTION = 0.7
-
+cdef double GAP_MARGIN = 2.0  # the duality gap is summed to second order
 
 # Together, since rows are visited at random.
 cdef struct Row:
@@ -30,96 +34,128 @@ cdef struct Row:
     double pull  # how far a unit of residual moves the row's own score
 
 
-from libc.stdlib cimport atof, getenv
-from libc.stdio cimport printf
-cdef double knob(const char* name, double default) noexcept nogil:
-    return atof(getenv(name)) if getenv(name) != NULL else default
-
-
 cdef class DualStep(Step):
-    """One long step from the null model, after which it hands over."""
+    """One long step from the null model. If that leaves a gap, a primal step takes over."""
 
+    cdef Matrix matrix
+    cdef Loss loss
     cdef Row* rows
-    cdef double* sizes
+    cdef double* products
     cdef index* order
-    cdef double scale, intercept, intercept_pull, residual_sum
+    cdef double scale, intercept, intercept_pull, residual_sum, gap, squared_length
     cdef index n_draws
+
+    def __init__(self, InMemory data, Penalty penalty):
+        self.data, self.penalty, self.matrix, self.loss = data, penalty, data.matrix, data.loss
 
     cdef int begin(self) except -1 nogil:
         cdef index i, n = self.data.n_rows
-        cdef double stiffness = 0.0
+        cdef double pull = 0.0
         self.scale, self.n_draws = 1.0 / (self.penalty.l2 * self.data.total_weight), 0
         self.reserve_bytes(<void**> &self.rows, n * sizeof(Row))
         self.reserve_indices(&self.order, n)
-        self.reserve(&self.sizes, n)
-        (<InMemory> self.data).passes.row_sizes(NULL, self.sizes)
+        self.reserve(&self.products, n)
+        (<InMemory> self.data).passes.multiply(NULL, True, self.products)
         for i in range(n):
-            stiffness += self.scale * self.sizes[i] * (<InMemory> self.data).loss.weight(i) / n
-        self.intercept_pull = stiffness * n / self.data.total_weight * self.data.intercept * knob("IP", 1)
-        self.exhausted = not stiffness * (1.0 if self.data.quadratic else 0.25) < MAX_STIFFNESS
+            self.order[i], self.rows[i] = i, Row(0.0, 0.0, self.scale * self.products[i])
+            pull += self.rows[i].pull * self.loss.weight(i)
+        self.intercept_pull = INTERCEPT_PULL * pull / self.data.total_weight * self.data.intercept
+        self.exhausted = not pull / n * (1.0 if self.data.quadratic else 0.25) < MAX_STIFFNESS
+        self.certified = False
         return 0
+
+    cdef void resume(self, bint same_rows) noexcept nogil:
+        self.exhausted = True
 
     cdef double estimate(self, Point* point, double target) except -1 nogil:
-        return INFINITY if self.exhausted else point.objective
+        if self.exhausted or self.n_draws and not (self.certified and self.gap <= target):
+            return INFINITY
+        return self.gap if self.certified else point.objective
+
+    cdef int learn(self, Point* old, Point* new, double reach) except -1 nogil:
+        self.certified = True
+        if blas.dot(new.coef, new.coef, self.data.size) != self.squared_length:
+            self.gap = INFINITY  # the line search stopped short
+        return 0
+
+    cdef bint distrust(self) noexcept nogil:
+        self.exhausted = True
+        return True
 
     cdef int propose(self, Point* point, double target, double* candidate) except -1 nogil:
-        cdef index i, _, p = self.data.n_features
-        cdef double gain, previous = INFINITY
+        cdef index sweep, p = self.data.n_features
+        cdef double gain, start, previous = INFINITY
         self.intercept, self.residual_sum = point.coef[p] if self.data.intercept else 0.0, 0.0
+        target *= 0.3  # the objective, and so the target, will have fallen
         clear(candidate, p)
-        for i in range(self.data.n_rows):
-            self.order[i], self.rows[i] = i, Row(0.0, self.intercept, self.scale * self.sizes[i])
-        for _ in range(MAX_SWEEPS):
+        for sweep in range(MAX_SWEEPS):
+            start, self.gap = self.intercept, INFINITY
             self.intercept -= self.intercept_pull * self.residual_sum
             gain = self.sweep(candidate) / self.data.total_weight
-            if knob("DBG", 0): printf("gain %g b %g\n", gain / point.objective, self.intercept)
-            if not knob("GT", GAIN_PER_TARGET) * target < gain < SLOW_CONTRACTION * previous:
+            if gain * min(gain / previous, 1.0) < target and sweep > 0:
+                self.gap = self.duality_gap(candidate, self.intercept - start)
+            if self.gap <= target or sweep >= OPENING_SWEEPS and not gain < SLOW_CONTRACTION * previous:
                 break
-            previous = gain if _ > 1 else INFINITY
+            previous = gain
         if self.data.intercept:
             candidate[p] = self.intercept
-        self.exhausted = True
+        self.squared_length = blas.dot(candidate, candidate, self.data.size)
         return 0
+
+    cdef double duality_gap(self, const double* coef, double intercept_move) except -1 nogil:
+        """Σ (the residual at the true score − the dual's)² / (2·curvature), and what the
+        residuals' sum could be worth to an intercept that moves on as it just did."""
+        cdef index row
+        cdef double miss, curvature, total = 0.0
+        (<InMemory> self.data).passes.multiply(coef, False, self.products)
+        for row in range(self.data.n_rows):
+            miss = self.loss.row_residual(row, self.products[row] + self.intercept, &curvature)
+            miss -= self.rows[row].residual
+            total += 0.5 * miss * miss / max(curvature, fabs(miss), 1e-300)
+        total += 10.0 * fabs(intercept_move * self.residual_sum)
+        return GAP_MARGIN * total / self.data.total_weight if total < INFINITY else INFINITY
 
     cdef double sweep(self, double* coef) except? -1 nogil:
         """Visit the rows in a new random order. Returns about how much the dual rose."""
         cdef index place, other, row, n = self.data.n_rows
         cdef double score, change, gain = 0.0
         cdef Block block = Block(0, 0, 1, NULL, 0, False, NULL)
-        for place in range(n - 1):
+        for place in range(n):
             self.n_draws += 1
             other = place + <index> (uniform(self.data.seed, self.n_draws) * (n - place))
             self.order[place], self.order[other] = self.order[other], self.order[place]
         for place in range(n):
             row, block.upcoming = self.order[place], self.order[min(place + 2, n - 1)]
             prefetch(self.rows + block.upcoming)
-            prefetch(&(<InMemory> self.data).loss.y[block.upcoming])
+            prefetch(&self.loss.y[block.upcoming])
             if place % ROWS_BETWEEN_POLLS == 0:
                 self.data.team.poll()
-            if (<InMemory> self.data).loss.weight(row) == 0.0:
+            if self.loss.weight(row) == 0.0:
                 continue
             block.start, block.stop = row, row + 1
-            (<InMemory> self.data).matrix.multiply(&block, coef, &score, False)
+            self.matrix.multiply(&block, coef, &score, False)
             change = self.settle(row, score + self.intercept, &gain)
             self.residual_sum += change
             self.intercept -= self.intercept_pull * change
             change *= -self.scale
-            (<InMemory> self.data).matrix.accumulate(&block, &change, coef, False)
+            self.matrix.accumulate(&block, &change, coef, False)
         return gain
 
-    cdef double settle(self, index row, double score, double* gain) noexcept nogil:
+    cdef double settle(self, index number, double score, double* gain) noexcept nogil:
         """Solve z = score − pull·(residual(z) − old residual); return the residual's change."""
-        cdef double z = self.rows[row].score, pull = self.rows[row].pull + self.intercept_pull
-        cdef double residual = 0.0, curvature = 0.0, move = 0.0, old = self.rows[row].residual
+        cdef Row* row = self.rows + number
+        cdef double z = row.score, pull = row.pull + self.intercept_pull, old = row.residual
+        cdef double residual = 0.0, curvature = 0.0, move = 0.0
         cdef double limit = INFINITY if self.data.quadratic else 2.0
         cdef index _
         for _ in range(MAX_ROOT_STEPS):
-            residual = (<InMemory> self.data).loss.row_residual(row, z, &curvature)
-            move = clip((score - z - pull * (residual - old)) / (1.0 + pull * curvature), -limit, limit)
+            residual = self.loss.row_residual(number, z, &curvature)
+            move = (score - z - pull * (residual - old)) / (1.0 + pull * curvature)
+            move = clip(move, -limit, limit)
             z, limit = z + move, 0.9 * limit
             if fabs(move) < 0.3 or self.data.quadratic:
                 break
-        self.rows[row].residual = residual + curvature * move
-        gain[0] += 0.5 * fabs((self.rows[row].residual - old) * (score - self.rows[row].score))
-        self.rows[row].score = z
-        return self.rows[row].residual - old
+        row.residual = residual + curvature * move
+        gain[0] += 0.5 * fabs((row.residual - old) * (score - row.score))
+        row.score = z
+        return row.residual - old

@@ -10,7 +10,7 @@ cdef enum:
 cdef class GramStep(Step):
     cdef Quadratic model
     cdef GramPlan plan
-    cdef bint built, centred, needs_exact, needs_double, rooted, has_null
+    cdef bint built, centred, cautious, needs_exact, needs_double, rooted, has_null
     cdef index age, n_finishes
     cdef double spent, l2, largest_l2
     cdef double decrease, last_decrease, contraction, rows_per_coordinate

@@ -6,8 +6,6 @@ where that is safe, then kept and corrected by BFGS until a new one would pay fo
 
 from libc.math cimport INFINITY, isfinite, log, sqrt
 
-from libc.stdlib cimport atof, getenv
-
 from ogive._data.base cimport WHOLE
 from ogive._runtime cimport blas
 from ogive._runtime.vectors cimport all_finite, clip, copy
@@ -19,9 +17,14 @@ import numpy as np
 from ogive._solvers import spectrum
 
 cdef enum:
-    SINGLE_FROM_SIZE = 48  # a smaller Gram matrix is no faster in float32
+    SINGLE_FROM_SIZE = 16  # a smaller Gram matrix is no faster in float32
 
 cdef double FIRST_ROWS_PER_COORDINATE = 16.0  # more rows give better steps from a dearer matrix
+cdef double ROWS_GROWTH = 1.5  # at each rebuild, since later steps need more precision
+cdef double REBUILD_MARGIN = 1.3  # BFGS speeds up as it goes, which the forecast ignores
+cdef double SINGLE_FROM_WORK = 50_000.0  # less is not worth the risk of building twice
+cdef double CAUTIOUS_PROGRESS = 0.03  # a step that gains this share of the objective is a long one
+cdef double IMBALANCED_LOSS = 0.45  # a null model below it has rare, badly misclassified rows
 cdef double SINGLE_WEAKEST = 2e-5  # a smaller scaled eigenvalue drowns in float32 rounding
 cdef double DOUBLE_WEAKEST = 1e-12
 cdef double SMOOTH_DAMPING = 1e-15
@@ -32,21 +35,19 @@ cdef double NOISY_DECREASE = 1e-17  # of the objective; so small a step teaches 
 cdef double TRUSTED_DRIFT = 1.0  # of the scores, where nothing but the loss holds a coefficient
 
 
-cdef double knob(const char* name, double default) noexcept nogil:
-    return atof(getenv(name)) if getenv(name) != NULL else default
-
-
 cdef GramPlan plan_gram(Data data, double rows_per_coordinate, index part) noexcept nogil:
-    """Sample if that saves enough, and never fewer rows than one pass would pay for."""
+    """Sample if that saves enough, and never fewer rows than half a pass would pay for."""
     cdef GramPlan full = GramPlan(0.0, False, part)
     cdef double size = data.gram_size(full), n_rows = <double> data.n_rows / data.stride
     cdef double exact_work = data.gram_work(full)
     # An exact matrix ends least squares in one step, so an inexact one must save more there.
     cdef double extra_passes = 6.0 if data.quadratic else 1.0
-    full.single = size >= SINGLE_FROM_SIZE and (not data.quadratic or exact_work > 6 * data.pass_work)
+    full.single = size >= SINGLE_FROM_SIZE and exact_work > max(
+        SINGLE_FROM_WORK, extra_passes * data.pass_work * data.quadratic
+    )
     cdef GramPlan sampled = full
     cdef double work = data.gram_work(full)
-    sampled.n_rows = max(rows_per_coordinate * size, n_rows * data.pass_work / work)
+    sampled.n_rows = max(rows_per_coordinate * size, 0.5 * n_rows * data.pass_work / work)
     return sampled if data.gram_work(sampled) + extra_passes * data.pass_work < 0.7 * work else full
 
 
@@ -67,7 +68,7 @@ cdef class GramStep(Step):
     cdef int begin(self) except -1 nogil:
         self.built = self.needs_exact = self.needs_double = self.has_null = False
         self.exhausted = False
-        self.rows_per_coordinate = knob("RPC", FIRST_ROWS_PER_COORDINATE)
+        self.rows_per_coordinate = FIRST_ROWS_PER_COORDINATE
         self.last_decrease, self.contraction = INFINITY, 0.25
         self.reserve(&self.means, 3 * self.data.size)
         self.step, self.change = self.means + self.data.size, self.means + 2 * self.data.size
@@ -98,7 +99,6 @@ cdef class GramStep(Step):
     cdef double estimate(self, Point* point, double target) except -1 nogil:
         """P − P* is at most twice the decrease that an exact Hessian predicts. An inexact one
         is off by the factor by which the last step fell short."""
-        self.work = 0.0
         if not self.built or not self.exact and (self.rooted or self.misses_a_column(point)):
             self.build(point)
         self.solve(point)
@@ -135,6 +135,9 @@ cdef class GramStep(Step):
 
     cdef bint worth_rebuilding(self, Point* point, double target) noexcept nogil:
         """Compare the passes still needed at the present rate with those after a rebuild."""
+        if self.cautious and self.decrease < 1e-3 * CAUTIOUS_PROGRESS * point.objective:
+            self.last_decrease = min(self.last_decrease, self.decrease)
+            return not self.exhausted
         if self.age == 0 or self.exhausted:
             return False
         if self.last_decrease < INFINITY:
@@ -143,7 +146,7 @@ cdef class GramStep(Step):
             self.n_finishes += 1  # if the driver goes on, some row's score has not settled
             return self.drift > TRUSTED_DRIFT and (self.penalty.has_free or self.n_finishes > 4)
         cdef GramPlan plan = self.next_plan()
-        cdef double cost = knob("RB", 1) * total_gram_work(self.data, plan)
+        cdef double cost = REBUILD_MARGIN * total_gram_work(self.data, plan)
         cdef double iteration = self.data.pass_work + 2.0 * self.model.work + self.data.size**2
         cdef double sampling = self.data.size / plan.n_rows if plan.n_rows else 0.0
         cdef double progress = 0.0 if self.data.quadratic else self.decrease / point.objective
@@ -151,7 +154,7 @@ cdef class GramStep(Step):
         cdef double distance = max(log(self.decrease / target), 1.0)
         cdef double saved = distance / -log(self.contraction) - distance / -log(rebuilt)
         self.spent += iteration
-        return saved * iteration > cost and self.spent > knob("RS", 0.3) * cost
+        return saved * iteration > cost and self.spent > 0.3 * cost
 
     cdef GramPlan next_plan(self) noexcept nogil:
         cdef GramPlan plan = plan_gram(self.data, self.rows_per_coordinate, WHOLE)
@@ -164,7 +167,14 @@ cdef class GramStep(Step):
         cdef index i, size = self.data.size
         self.plan = self.next_plan()
         self.model.resize(size)
+        self.cautious = not (self.data.quadratic or self.needs_exact) and (
+            self.last_decrease > CAUTIOUS_PROGRESS * point.objective
+            if self.last_decrease < INFINITY
+            else 0.999 * self.data.null_loss < point.loss < IMBALANCED_LOSS
+        )
+        self.cautious = self.data.set_caution(self.cautious)
         self.data.gram(self.plan, self.model.hessian)
+        self.data.set_caution(False)
         if self.plan.n_rows or self.plan.single:
             self.restore_missed_columns(point)
         self.centred = not self.penalty.smooth
@@ -183,12 +193,11 @@ cdef class GramStep(Step):
         if self.has_null:
             stiffen_null_space(self, size)
         self.model.cholesky.damping = FACE_DAMPING if self.centred else SMOOTH_DAMPING
-        self.exact = self.plan.n_rows == 0.0 and not self.plan.single
+        self.exact = not (self.plan.n_rows or self.plan.single or self.cautious)
         self.built, self.rooted, self.age, self.drift, self.spent = True, False, 0, 0.0, 0.0
         self.n_finishes = 0
         self.contraction = size / self.plan.n_rows if self.plan.n_rows else 0.01
-        self.work += total_gram_work(self.data, self.plan)
-        self.rows_per_coordinate *= knob("RG", 1.5)
+        self.rows_per_coordinate *= ROWS_GROWTH
         return 0
 
     cdef int restore_missed_columns(self, Point* point) except -1 nogil:
@@ -254,7 +263,6 @@ cdef class GramStep(Step):
             else:
                 with gil:
                     self.resolve_spectrum()
-        self.work += self.model.work
         return 0
 
     cdef int solve_once(self, Point* point) except -1 nogil:

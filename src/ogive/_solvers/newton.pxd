@@ -36,4 +36,3 @@ cdef class Newton(Workspace):
     cdef int take_step(self, Step step, Goal goal, double aim) except -1 nogil
     cdef int search_line(self, Step step) except -1 nogil
     cdef int try_length(self, double length) except -1 nogil
-    cdef int extend(self, double slope) except -1 nogil

@@ -28,11 +28,6 @@ cdef double FACE_SEPARATED_GAP = 1e-11
 cdef double SUFFICIENT_DECREASE = 1e-4
 
 
-from libc.stdlib cimport atof, getenv
-cdef double knob(const char* name, double default) noexcept nogil:
-    return atof(getenv(name)) if getenv(name) != NULL else default
-
-
 cdef class Newton(Workspace):
     def __init__(self, Data data, Penalty penalty):
         self.data, self.penalty, self.planner = data, penalty, Planner(data, penalty)
@@ -95,6 +90,7 @@ cdef class Newton(Workspace):
         cdef double staleness = exp(-(<Step> self.planner.current).drift)
         return (
             self.reach < max(SETTLED_REACH * staleness, STALE_SETTLED_REACH) or self.gap == 0.0
+            or (<Step> self.planner.current).certified
             or self.gap <= ROUNDING * self.point.objective and not self.penalty.has_free
         )
 
@@ -139,9 +135,6 @@ cdef class Newton(Workspace):
         for _ in range(MAX_BACKTRACKS):
             rise = self.trial.objective - self.point.objective
             if rise <= SUFFICIENT_DECREASE * length * slope + ROUNDING * self.point.objective:
-                if length == 1.0 and self.penalty.smooth and 1.0 < self.reach < INFINITY:
-                    if step.work > knob("EX", 1) * self.data.pass_work:
-                        self.extend(slope)
                 return True
             if self.gap <= 1e-10 * self.point.objective and farthest < SETTLED_REACH:
                 break
@@ -158,16 +151,3 @@ cdef class Newton(Workspace):
                 i, self.point.coef[i] + length * self.direction[i]
             )
         return self.evaluate(&self.trial)
-
-    cdef int extend(self, double slope) except -1 nogil:
-        """Far from the optimum the curvature fades along a step, so a longer one gains more."""
-        cdef double remaining = blas.dot(self.trial.gradient, self.direction, self.data.size) / slope
-        cdef double objective = self.trial.objective, length
-        if 0.15 < remaining:
-            length = 1.0 + min(4.0 * remaining, 1.5)
-            self.try_length(length)
-            if self.trial.objective < objective:
-                self.reach *= length
-            else:
-                self.try_length(1.0)
-        return 0

@@ -1,4 +1,4 @@
-"""A preconditioner for several outputs that undoes the features' correlation.
+"""A preconditioner that undoes the features' correlation: Gram matrices over the features.
 
 One block, with the outputs' mean curvature, is cheap and serves when classes are alike. One
 block for each output needs several times fewer steps when each class has its own hard rows.
@@ -40,7 +40,7 @@ cdef class OutputBlocks(Workspace):
         """Of building `count` blocks; infinite where they don't apply or don't fit."""
         cdef double size = self.data.size / <double> self.data.n_outputs
         if (
-            self.data.n_outputs == 1 or not self.penalty.smooth or self.data.coordinates != NULL
+            not self.penalty.smooth or self.data.coordinates != NULL
             or size > MAX_GRAM_SIZE
             or count * size * size > max(FREE_ENTRIES, 0.1 * size * self.data.n_rows)
         ):
@@ -48,7 +48,7 @@ cdef class OutputBlocks(Workspace):
         return count * total_gram_work(self.data, plan_block(self.data, count, 0))
 
     cdef int build(self, index count) except -1 nogil:
-        """Returns whether every block is positive definite."""
+        """Returns whether every block is safely positive definite."""
         cdef index block, attempt, size = self.data.size // self.data.n_outputs
         cdef GramPlan plan
         self.size, self.count = size, count
@@ -59,7 +59,7 @@ cdef class OutputBlocks(Workspace):
                 plan = plan_block(self.data, count, block)
                 plan.single &= attempt == 0
                 self.data.gram(plan, self.factors + block * size * size)
-            self.damping, self.failed = 1e-5 if plan.single else 1e-9, False
+            self.damping, self.failed = 1e-6 if plan.single else 1e-12, False
             self.data.team.run(factorise_task, <void*> self, count, count * size**3 / 150.0)
             if not self.failed:
                 break
@@ -67,18 +67,21 @@ cdef class OutputBlocks(Workspace):
 
     cdef void factorise(self, index block) noexcept nogil:
         cdef double* factor = self.factors + block * self.size * self.size
-        cdef double diagonal
+        cdef double* dampings = self.columns + block * self.size
         cdef index j
         for j in range(self.size):
-            diagonal = factor[j * self.size + j] * (1.0 + self.damping)
-            diagonal += self.penalty.l2_at(j * self.data.n_outputs)
-            factor[j * self.size + j] = diagonal if diagonal != 0.0 else 1.0
+            dampings[j] = factor[j * self.size + j] * self.damping
+            factor[j * self.size + j] += dampings[j] + self.penalty.l2_at(j * self.data.n_outputs)
+            factor[j * self.size + j] = factor[j * self.size + j] or 1.0
         if self.data.team.cancelled or not blas.factorise(factor, self.size, self.size):
             self.failed = True
+        for j in range(self.size):  # where the damping shows, the block hides a weak direction
+            if factor[j * self.size + j] ** 2 < 100.0 * dampings[j]:
+                self.failed = True
 
     cdef int solve(self, double* vector) except -1 nogil:
         cdef index j, k, size = self.size, width = self.data.n_outputs
-        if self.count == 1:
+        if self.count < width:
             blas.solve_columns(self.factors, size, vector, width)
             return 0
         for j in range(size):

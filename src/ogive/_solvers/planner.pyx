@@ -5,7 +5,6 @@ of about what the dearer way would cost, and hands over if it can't finish withi
 """
 
 from libc.math cimport INFINITY
-from libc.stdlib cimport atof, getenv
 
 from ogive._data.base cimport WHOLE
 from ogive._runtime.workspace cimport index
@@ -25,10 +24,6 @@ cdef double TRIVIAL_WORK = 200_000.0  # a Gram matrix this cheap is always worth
 cdef double SMOOTH_GRAM_PASSES = 8.0  # L-BFGS needs this many passes more even at its best
 cdef double FACE_GRAM_PASSES = 30.0  # the same for coordinate descent, with its transposition
 cdef double QUASI_NEWTON_PASSES = 40.0  # on harder problems conjugate gradients do better
-
-
-cdef double knob(const char* name, double default) noexcept nogil:
-    return atof(getenv(name)) if getenv(name) != NULL else default
 
 
 cdef class Planner:
@@ -53,20 +48,22 @@ cdef class Planner:
         for i in range(self.data.n_features):
             if self.penalty.l2_weights[i] != 1.0:
                 return False
-        return self.data.n_rows < DUAL_ROWS_PER_COLUMN * self.data.n_features and knob("DU", 1) > 0
+        return self.data.n_rows < DUAL_ROWS_PER_COLUMN * self.data.n_features
 
     cdef int begin_at_null(self) except -1 nogil:
         self.begin()
         if self.current == <void*> self.quasi_newton and self.suits_dual():
+            with gil:
+                self.dual = DualStep(self.data, self.penalty)
             self.use(self.dual, INFINITY)
         return 0
 
     cdef int begin(self) except -1 nogil:
         """Choose for the data's present selection."""
         cdef double gram_work = self.gram_work()
-        cdef double passes = knob("SG", SMOOTH_GRAM_PASSES) if self.penalty.smooth else knob("FG", FACE_GRAM_PASSES)
+        cdef double passes = SMOOTH_GRAM_PASSES if self.penalty.smooth else FACE_GRAM_PASSES
         cdef bint needs_gram = self.penalty.has_free if self.penalty.smooth else (
-            not self.data.offers_columns() and self.data.n_outputs == 1 and knob("NG", 1) > 0
+            not self.data.offers_columns() and self.data.n_outputs == 1
         )
         if self.for_path:
             passes *= 4.0  # it serves many strengths
@@ -81,13 +78,13 @@ cdef class Planner:
             with gil:
                 self.make_matrix_free_steps()
         self.preconditioner.begin()
-        if self.penalty.smooth and knob("QN", 1):
+        if self.penalty.smooth:
             return self.use(self.quasi_newton, min(
                 2.0 * gram_work + SMOOTH_GRAM_PASSES * self.data.pass_work,
                 2.0 * self.preconditioner.upgrade_work() + SMOOTH_GRAM_PASSES * self.data.pass_work,
-                knob("QP", QUASI_NEWTON_PASSES) * self.data.pass_work,
+                QUASI_NEWTON_PASSES * self.data.pass_work,
             ))
-        if self.data.offers_columns() and not self.penalty.smooth and knob("CD", 1):
+        if self.data.offers_columns() and not self.penalty.smooth:
             return self.use(
                 self.coordinate, min(3.0 * gram_work, COORDINATE_PASSES * self.data.pass_work)
             )
@@ -102,28 +99,26 @@ cdef class Planner:
 
     cdef int escalate(self) except -1 nogil:
         """Replace an exhausted step. Returns false if there is nothing stronger."""
-        cdef double gram_work = self.gram_work()
         if self.current == <void*> self.gram:
             return False
         if self.current == <void*> self.dual:
             self.current = <void*> self.quasi_newton  # it has begun, and was held back
             return True
-        cdef bint quasi_newton = self.current == <void*> self.quasi_newton
-        if quasi_newton and 3.0 * self.preconditioner.upgrade_work() < gram_work:
+        cdef double gram_work = self.gram_work(), upgrade_work = self.preconditioner.upgrade_work()
+        cdef double forecast = (<Step> self.current).forecast
+        if upgrade_work < min(3.0 * forecast, 1.01 * gram_work):
             self.preconditioner.upgrade()
-            self.use(self.quasi_newton, knob("QB", QUASI_NEWTON_PASSES) * self.data.pass_work)
-        elif quasi_newton and gram_work > knob("GP", QUASI_NEWTON_PASSES) * self.data.pass_work:
-            self.use(self.conjugate_gradient, 2.0 * gram_work)
-        elif gram_work < INFINITY:
+            self.use(self.quasi_newton, QUASI_NEWTON_PASSES * self.data.pass_work)
+        elif gram_work < forecast / 1.5:
             self.use(self.gram, INFINITY)
-        elif self.current == <void*> self.coordinate:
-            self.use(self.conjugate_gradient, INFINITY)
+        elif self.current != <void*> self.conjugate_gradient:
+            self.use(self.conjugate_gradient, 2.0 * min(gram_work, upgrade_work))
         else:
             return False
         return True
 
     cdef int use(self, Step step, double budget) except -1 nogil:
-        self.current, step.budget = <void*> step, budget
+        self.current, step.budget, step.forecast = <void*> step, budget, INFINITY
         return step.begin()
 
     cdef int make_matrix_free_steps(self) except -1:
@@ -131,5 +126,5 @@ cdef class Planner:
         self.quasi_newton = QuasiNewtonStep(self.data, self.penalty, preconditioner)
         self.conjugate_gradient = ConjugateGradientStep(self.data, self.penalty, preconditioner)
         self.coordinate = CoordinateStep(self.data, self.penalty, preconditioner)
-        self.dual, self.preconditioner = DualStep(self.data, self.penalty), preconditioner
+        self.preconditioner = preconditioner
         return 0

@@ -11,7 +11,7 @@ cdef class Preconditioner(Workspace):
     cdef OutputBlocks blocks
     cdef index n_blocks
     cdef bint ready, upgraded
-    cdef double drift, spent, l2, amplification, fading, measured_at
+    cdef double drift, spent, l2, amplification, loss
     cdef double* means
     cdef double* curvatures
     cdef double* inverses
@@ -20,9 +20,8 @@ cdef class Preconditioner(Workspace):
     cdef int begin(self) except -1 nogil
     cdef double upgrade_work(self) noexcept nogil
     cdef int upgrade(self) except -1 nogil
-    cdef int keep_current(self) except -1 nogil
-    cdef int refresh(self) except -1 nogil
-    cdef int measure_fading(self) except -1 nogil
+    cdef int keep_current(self, Point* point) except -1 nogil
+    cdef int refresh(self, Point* point) except -1 nogil
     cdef int refresh_diagonal(self) except -1 nogil
     cdef int apply(self, const double* residual, const char* free, double* out) except -1 nogil
     cdef double gap(self, Point* point) except -1 nogil

@@ -1,24 +1,19 @@
 """A cheap stand-in for the Hessian, for the steps that hold no matrix, and their gap."""
 
 from libc.math cimport INFINITY, fabs, sqrt
-from libc.stdlib cimport atof, getenv
 
 from ogive._runtime cimport blas
 from ogive._runtime.vectors cimport clip, copy
 from ogive._solvers.step cimport centre_gradient, remove_gauge, uncentre_step
 
 cdef double STALE_DRIFT = 1.0  # a change of scores that alters the curvature by a factor e
-cdef double PASSES_BETWEEN_REFRESHES = 4.0  # a refresh costs about two
+cdef double PASSES_BETWEEN_REFRESHES = 12.0  # a refresh costs about two
 cdef double POOLED_PASSES = 8.0  # the most that a pooled block may cost from the start
 # The smallest eigenvalue assumed, where L2 guarantees none, relative to the preconditioner.
 cdef double SMOOTH_WEAKEST = 1e-5
 cdef double FACE_WEAKEST = 1e-4
 cdef double BLOCK_WEAKEST = 2e-2
 cdef double INTERCEPT_WEAKEST = 1e-2
-
-
-cdef double knob(const char* name, double default) noexcept nogil:
-    return atof(getenv(name)) if getenv(name) != NULL else default
 
 
 cdef class Preconditioner(Workspace):
@@ -36,61 +31,55 @@ cdef class Preconditioner(Workspace):
         self.reserve(&self.inverses, self.data.size)
         self.reserve(&self.scratch, self.data.size)
         self.ready, self.upgraded, self.amplification = False, False, 1.0
-        self.n_blocks = self.blocks.work(1) < knob("PP", POOLED_PASSES) * self.data.pass_work
+        self.n_blocks = self.data.n_outputs > 1 and (
+            self.blocks.work(1) < POOLED_PASSES * self.data.pass_work
+        )
         return 0
 
     cdef double upgrade_work(self) noexcept nogil:
         """What a block for each output would cost; infinite if that is no step up."""
+        if self.data.n_outputs == 1 and (
+            self.data.sparse or not self.data.pass_work < 3.0 * self.data.size**2 < 9.0 * self.data.n_rows**2
+        ):
+            return INFINITY  # the Gram step is better, unless updating its matrix outweighs a pass
         return INFINITY if self.upgraded else self.blocks.work(self.data.n_outputs)
 
     cdef int upgrade(self) except -1 nogil:
         self.n_blocks, self.upgraded, self.amplification = self.data.n_outputs, True, 1.0
-        return self.refresh()
+        self.ready = False
+        return 0
 
-    cdef int keep_current(self) except -1 nogil:
+    cdef int keep_current(self, Point* point) except -1 nogil:
         """Refresh if the scores or L2 have moved far, and enough passes have been made since."""
-        cdef double wait = knob("SP", PASSES_BETWEEN_REFRESHES)
+        cdef double wait = PASSES_BETWEEN_REFRESHES
         if self.n_blocks:
-            wait = max(wait, knob("BW", 0.5) * self.blocks.work(self.n_blocks) / self.data.pass_work)
+            wait = max(wait, 0.5 * self.blocks.work(self.n_blocks) / self.data.pass_work)
         if not self.ready or self.spent >= wait and (
             self.drift > STALE_DRIFT or fabs(self.penalty.l2 - self.l2) > 0.5 * self.l2
         ):
-            self.refresh()
+            self.refresh(point)
         return 0
 
-    cdef int refresh(self) except -1 nogil:
+    cdef int refresh(self, Point* point) except -1 nogil:
         if self.n_blocks and not self.blocks.build(self.n_blocks):
             self.n_blocks = 0
         self.refresh_diagonal()
-        self.fading = 1.0
         self.ready, self.l2 = True, self.penalty.l2
-        self.drift = self.measured_at = self.spent = 0.0
-        return 0
-
-    cdef int measure_fading(self) except -1 nogil:
-        """Renew the diagonal alone, and note how far the blocks now overstate the curvature."""
-        cdef index i
-        cdef double ratio = 0.0
-        copy(self.scratch, self.inverses, self.data.size)
-        self.refresh_diagonal()
-        for i in range(self.data.size):
-            ratio += self.scratch[i] / self.inverses[i] if self.inverses[i] > 0.0 else 1.0
-        self.fading *= min(ratio / self.data.size, 1.0)
+        self.drift, self.spent, self.loss = 0.0, 0.0, point.loss
         return 0
 
     cdef int refresh_diagonal(self) except -1 nogil:
         cdef index i, n_features = self.data.n_selected_features
-        cdef double total, theta = knob("THETA", 1.0)
+        cdef double total
         cdef double* means = self.means
         cdef double* curvatures = self.curvatures
         self.data.diagonal(means, curvatures)
-        self.measured_at = self.drift
         for i in range(n_features if self.data.intercept else 0):
             total = max(curvatures[n_features + self.data.group(i)], 1e-300)
             means[i] /= total
             curvatures[i] = max(curvatures[i] - total * means[i] ** 2, 1e-14 * curvatures[i])
         for i in range(self.data.size):
-            total = theta * curvatures[i] + self.penalty.l2_at(i)
+            total = curvatures[i] + self.penalty.l2_at(i)
             self.inverses[i] = 1.0 / total if total > 1e-300 else 0.0
         return 0
 
@@ -120,18 +109,22 @@ cdef class Preconditioner(Workspace):
         cdef double least, total = 0.0, by_blocks = INFINITY, l2 = self.penalty.l2
         cdef double weakest = SMOOTH_WEAKEST if self.penalty.smooth else FACE_WEAKEST
         cdef double* slopes = self.scratch
+        # Where classes come apart, the curvature fades about as fast as the loss.
+        cdef double fading = 1.0
+        if point.loss < self.loss and not self.data.quadratic:
+            fading = max(point.loss / self.loss, 1e-100)
         if self.n_blocks:
             self.apply(point.gradient, NULL, slopes)
             by_blocks = fabs(blas.dot(point.gradient, slopes, size))
             by_blocks /= min(BLOCK_WEAKEST, 0.1 / self.amplification)
-            by_blocks /= self.fading * (min(l2 / self.l2, 1.0) if l2 > 0.0 else 1.0)
+            by_blocks /= fading * (min(l2 / self.l2, 1.0) if l2 > 0.0 else 1.0)
         weakest = min(weakest, 0.1 / self.amplification)
         copy(slopes, point.gradient, size)
         centre_gradient(self.data, self.means, slopes, 1.0)
         for i in range(0 if self.penalty.smooth else size):
             slopes[i] = self.penalty.slope(i, point.coef[i], slopes[i])
         for i in range(size):
-            least = (weakest if i < n_features else INTERCEPT_WEAKEST) * self.curvatures[i]
+            least = (weakest if i < n_features else INTERCEPT_WEAKEST) * fading * self.curvatures[i]
             total += slopes[i] * slopes[i] / max(l2 * self.penalty.l2_weights[i], least, 1e-300)
         return 0.5 * min(total, by_blocks)
 
@@ -140,5 +133,5 @@ cdef class Preconditioner(Workspace):
 
         No less than the quadratic model's own error, nor than the `needed` fall of the gap.
         """
-        cdef double model_error = knob("FC", 0.1) * sqrt(decrease / objective)
+        cdef double model_error = 0.1 * sqrt(decrease / objective)
         return clip(max(0.0 if self.data.quadratic else model_error, 0.3 * needed), 1e-12, 0.1)

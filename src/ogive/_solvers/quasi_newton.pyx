@@ -20,9 +20,11 @@ cdef class QuasiNewtonStep(MatrixFreeStep):
     cdef double* changes
     cdef double curvatures[MEMORY]
     cdef double decreases[WINDOW]
+    cdef double allowance
     cdef index n_pairs, n_steps
 
     cdef int begin(self) except -1 nogil:
+        self.allowance, self.budget = self.budget, 3.0 * self.budget
         self.exhausted, self.n_pairs, self.n_steps = False, 0, 0
         self.reserve(&self.steps, MEMORY * self.data.size)
         return self.reserve(&self.changes, MEMORY * self.data.size)
@@ -36,8 +38,7 @@ cdef class QuasiNewtonStep(MatrixFreeStep):
         cdef double[MEMORY] shares
         cdef double* folded = self.preconditioner.scratch
         cdef double scale = 1.0
-        self.work = 0.0
-        self.preconditioner.keep_current()
+        self.preconditioner.keep_current(point)
         if kept:
             pair = (self.n_pairs - 1) % MEMORY
             self.preconditioner.apply(self.changes + pair * size, NULL, candidate)
@@ -65,7 +66,8 @@ cdef class QuasiNewtonStep(MatrixFreeStep):
         self.n_steps += 1
         if self.n_steps > WINDOW and self.gap > target:
             rate = max(log(earlier / decrease) / WINDOW, 0.05)
-            if log(self.gap / target) / rate * self.data.pass_work > self.budget:
+            self.forecast = log(self.gap / target) / rate * self.data.pass_work
+            if self.forecast > self.allowance:
                 self.budget = -INFINITY
 
     cdef int learn(self, Point* old, Point* new, double reach) except -1 nogil:
@@ -80,5 +82,5 @@ cdef class QuasiNewtonStep(MatrixFreeStep):
         return MatrixFreeStep.learn(self, old, new, reach)
 
     cdef bint distrust(self) noexcept nogil:
-        self.exhausted = True
+        self.exhausted, self.forecast = True, INFINITY
         return True

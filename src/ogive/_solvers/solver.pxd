@@ -19,10 +19,12 @@ cdef class Solver(Model):
     cdef int set_strengths(self, double l1, double l2) except -1 nogil
     cdef Status set_out(self) except RAISED nogil
     cdef int begin_work(self) except -1 nogil
+    cdef int admit_violators(self) except -1 nogil
     cdef int rehearse(self) except -1 nogil
     cdef int select(self) except -1 nogil
     cdef int evaluate_start(self) except -1 nogil
     cdef int choose_working_set(self, index n_violators) except -1 nogil
+    cdef index cheap_room(self) noexcept nogil
     cdef int move_on(self, double l1, double l2) except -1 nogil
     cdef int extrapolate(self, double ratio) except -1 nogil
     cdef Status descend(self, Goal goal, bint loose) except RAISED nogil

@@ -4,7 +4,6 @@ After `prepare`, each `solve` starts from the one before.
 """
 
 from libc.math cimport INFINITY, fabs, isfinite, log
-from libc.stdlib cimport atof, getenv
 
 from ogive._data.base cimport Data
 from ogive._runtime.status cimport CONVERGED, NOT_FINITE, SEPARATED
@@ -19,6 +18,8 @@ import numpy as np
 cdef enum:
     ALL_AT_ONCE = 64  # coordinates; a working set would save nothing
     PATH_ALL_AT_ONCE = 1000  # for least squares, where one Gram matrix serves a whole path
+    GRAM_ROOM = 300
+    COORDINATE_ROOM = 4000
     MAX_STRIDE = 32
     LEAST_THIN_ROWS = 2000
     MAX_THIN_ITERATIONS = 60
@@ -26,12 +27,8 @@ cdef enum:
 # Below this work for a pass, the few more that reach rounding are lost in the overhead.
 cdef double POLISH_WORK = 60_000.0
 cdef double PATH_POLISH_WORK = 15_000.0
-cdef double THIN_ROWS_PER_COORDINATE = 40.0  # fewer give a start that overfits
+cdef double THIN_ROWS_PER_COORDINATE = 28.0  # fewer give a start that overfits
 cdef double LOOSE_SHARE = 0.03  # how well to solve a working set that will still grow
-
-
-cdef double knob(const char* name, double default) noexcept nogil:
-    return atof(getenv(name)) if getenv(name) != NULL else default
 
 
 cdef class Solver(Model):
@@ -114,6 +111,8 @@ cdef class Solver(Model):
             return NOT_FINITE
         if not rehearsed:
             self.begin_work()
+        elif not self.working_set.is_everything:
+            self.admit_violators()
         self.newton.reach = 0.0 if self.settled_start else INFINITY
         return CONVERGED
 
@@ -133,14 +132,19 @@ cdef class Solver(Model):
                 return self.newton.planner.begin()
         return self.choose_working_set(self.working_set.count_eager(self.gradient, 1.0))
 
+    cdef int admit_violators(self) except -1 nogil:
+        self.find_full_gradient()
+        cdef index n_violators = self.working_set.count_violators(self.gradient, 1.0)
+        return self.choose_working_set(n_violators) if n_violators else 0
+
     cdef int rehearse(self) except -1 nogil:
         """Solve on a fraction of the rows, for a start and a Hessian. Returns whether it did."""
         cdef double unknowns = self.data.n_coordinates, information = 1.0
         if not self.data.quadratic:  # rare positives make most rows say little
             information = min(2.0 * self.data.null_loss, 1.0)
-        if self.penalty.l1 > 0.0:
+        if self.penalty.l1 > 0.0 and not self.data.sparse:
             unknowns = min(unknowns, max(0.25 * unknowns, ALL_AT_ONCE))
-        cdef double n_rows = max(knob("TR", THIN_ROWS_PER_COORDINATE) * unknowns, LEAST_THIN_ROWS)
+        cdef double n_rows = max(THIN_ROWS_PER_COORDINATE * unknowns, LEAST_THIN_ROWS)
         cdef index stride = <index> min(information * self.data.n_rows / n_rows, MAX_STRIDE)
         if self.data.quadratic or stride < 3 or not self.data.thin(stride):
             return False
@@ -185,7 +189,7 @@ cdef class Solver(Model):
         """Change the set around the present point, whose full gradient is known."""
         cdef index place
         self.store_point()
-        self.working_set.choose(self.coef, self.gradient, n_violators, <index> knob("SR", 4000) if self.data.sparse and self.data.n_outputs == 1 and not self.newton.planner.for_path else <index> knob("DR", 0))
+        self.working_set.choose(self.coef, self.gradient, n_violators, self.cheap_room())
         self.select()
         for place in range(self.data.size):
             self.newton.point.gradient[place] = self.gradient[self.data.coordinate(place)]
@@ -193,6 +197,13 @@ cdef class Solver(Model):
             self.newton.point.coef, self.penalty.l2, self.newton.point.gradient
         )
         return self.newton.planner.begin()
+
+    cdef index cheap_room(self) noexcept nogil:
+        """A new working set is dear on sparse data, so it takes many violators at once. Most of
+        all where a Gram matrix could be neither built from rows nor kept over several steps."""
+        if not self.data.sparse or self.data.n_outputs > 1 or self.newton.planner.for_path:
+            return 0
+        return GRAM_ROOM if self.data.offers_rows() and not self.data.quadratic else COORDINATE_ROOM
 
     cdef int move_on(self, double l1, double l2) except -1 nogil:
         """Go from the last solution to the start for these strengths."""
@@ -248,7 +259,7 @@ cdef class Solver(Model):
         while True:
             round_goal, loose = goal, loose and not self.working_set.is_everything
             if loose:
-                round_goal.share, round_goal.polish = knob("LS", LOOSE_SHARE), False
+                round_goal.share, round_goal.polish = LOOSE_SHARE, False
             status = self.newton.minimise(round_goal)
             if self.working_set.is_everything or status == NOT_FINITE:
                 return status

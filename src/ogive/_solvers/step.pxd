@@ -11,9 +11,8 @@ cdef struct Point:
 cdef class Step(Workspace):
     cdef Data data
     cdef Penalty penalty
-    cdef double work
-    cdef double budget, drift
-    cdef bint exact, exhausted
+    cdef double budget, forecast, drift
+    cdef bint exact, exhausted, certified
 
     cdef int begin(self) except -1 nogil
     cdef void resume(self, bint same_rows) noexcept nogil

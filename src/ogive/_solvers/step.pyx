@@ -6,9 +6,10 @@ from ogive._runtime cimport blas
 cdef class Step(Workspace):
     """Minimises a quadratic model of the smooth part, plus the L1 term, within the bounds.
 
-    `work` is what the last proposal cost, and `exact` says that its Hessian was. A step asks to
+    `exact` says that the last proposal used the true Hessian. A step asks to
     be replaced by becoming `exhausted`: when it fails, or would spend more than its `budget`.
-    `drift` bounds how far any score has moved since its curvature was measured.
+    `drift` bounds how far any score has moved since its curvature was measured. A `certified`
+    gap is a duality gap, and needs no such check.
     """
 
     def __init__(self, Data data, Penalty penalty):

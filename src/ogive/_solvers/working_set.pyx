@@ -43,7 +43,7 @@ cdef class WorkingSet(Workspace):
         self.is_everything, self.size, self.least_size = True, self.penalty.size, 0
         return 0
 
-    cdef double urge(self, index i, double gradient) noexcept nogil:
+    cdef inline double urge(self, index i, double gradient) noexcept nogil:
         """A zero's gradient over its L1 strength: above 1, it should move. Never NaN."""
         cdef double strength = self.penalty.l1_at(i)
         if strength == 0.0:
