@@ -13,7 +13,9 @@ Names = NDArray[np.object_] | None
 def _by_name(values: Any, name: str, names: Names) -> list[tuple[NDArray[np.bool_], Any]]:
     """For each key of a dict or Series, the columns that it names and its value."""
     if names is None:
-        raise ValueError(f"{name} is given by column name, so X must be a frame with named columns.")
+        raise ValueError(
+            f"{name} is given by column name, so X must be a frame with named columns."
+        )
     unknown = [key for key, _ in values.items() if not isinstance(key, str) or key not in names]
     if unknown:
         raise ValueError(f"{name} names columns that X does not have: {unknown}.")

@@ -63,8 +63,13 @@ def _safe_rate(problem: Problem, l2: float) -> float:
 def _optimum(problem: Problem, l1: float, l2: float) -> tuple[float, Status]:
     """A lower bound on P*, from Newton's method. A small step proves nothing on raw data."""
     newton = Solver(
-        problem.data, problem.factors, problem.lower, problem.upper, problem.standardize,
-        0.1 * min(problem.tol or 1.0, 1e-7), 1000,
+        problem.data,
+        problem.factors,
+        problem.lower,
+        problem.upper,
+        problem.standardize,
+        0.1 * min(problem.tol or 1.0, 1e-7),
+        1000,
     )
     newton.restart()
     status = problem.check(newton.run(l1, l2))
@@ -81,8 +86,12 @@ def run_descent(
 ) -> Solution:
     objectives, watcher = recorder.objectives, recorder.watcher(problem)
     optimum, ending = _optimum(problem, l1, l2)
-    rate = _safe_rate(problem, l2) if method.learning_rate == "auto" else float(method.learning_rate)
-    descent = Descent(problem.data, problem.factors, problem.lower, problem.upper, problem.standardize)
+    rate = (
+        _safe_rate(problem, l2) if method.learning_rate == "auto" else float(method.learning_rate)
+    )
+    descent = Descent(
+        problem.data, problem.factors, problem.lower, problem.upper, problem.standardize
+    )
     descent.restart()
     descent.start_from(*problem.start_arrays(start or (np.zeros(problem.coef_shape), 0.0)))
     descent.begin(l1, l2)

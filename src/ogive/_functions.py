@@ -39,7 +39,9 @@ def _apply(function: str, z: ArrayLike, out: NDArray[Any] | None, n_jobs: int | 
     values = as_numbers(z, "z")
     by_rows = function == "SOFTMAX"
     if by_rows and (values.ndim == 0 or values.shape[-1] == 0):
-        raise ValueError(f"softmax needs a last axis that is not empty; z has shape {values.shape}.")
+        raise ValueError(
+            f"softmax needs a last axis that is not empty; z has shape {values.shape}."
+        )
     if not is_readable(values) or (by_rows and not values.flags.c_contiguous):
         values = values.astype(np.float32 if values.dtype.char == "f" else np.float64, order="C")
     if out is not None and not (
@@ -107,7 +109,9 @@ def _evaluate(
             f"number; their shapes are {w.shape} and {b.shape}."
         )
     theta, slopes = np.concatenate((w, b), axis=None), np.empty(n_features + 1)
-    data = InMemory(wrap(X), _kernels.losses.LogisticLoss(targets, weights), _team(X.size, n_jobs), True)
+    data = InMemory(
+        wrap(X), _kernels.losses.LogisticLoss(targets, weights), _team(X.size, n_jobs), True
+    )
     status, cost = cost_and_gradient(data, theta, as_real(l1, "l1"), as_real(l2, "l2"), slopes)
     if status:
         check_target(targets, "logistic")

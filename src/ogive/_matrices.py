@@ -137,7 +137,9 @@ def _as_compressed(X: Any, for_fit: bool) -> Any:
         raise ValueError("X is a malformed sparse matrix: data, indices and indptr do not agree.")
     indices = np.require(indices, np.int32 if indices.itemsize <= 4 else np.int64, ["C", "A"])
     indptr = np.require(indptr, np.int32 if indptr.itemsize <= 4 else np.int64, ["C", "A"])
-    found = inspect(indices, indptr.astype(np.int64, copy=False), line_length, for_fit and X.format == "csr")
+    found = inspect(
+        indices, indptr.astype(np.int64, copy=False), line_length, for_fit and X.format == "csr"
+    )
     if found == Structure.BAD_POINTERS:
         raise ValueError("X is a malformed sparse matrix: indptr must rise from 0 to its size.")
     if found == Structure.BAD_INDICES:
@@ -204,7 +206,12 @@ def check_finite(X: Any, names: NDArray[Any] | None = None) -> None:
     if found is None:
         return
     row, column, value = found
-    if names is not None and isinstance(X, np.ndarray) and len(X) > 1 and np.isnan(X[:, column]).all():
+    if (
+        names is not None
+        and isinstance(X, np.ndarray)
+        and len(X) > 1
+        and np.isnan(X[:, column]).all()
+    ):
         raise empty_column(names[column])
     advice = "Drop or impute missing values first." if value != value else "Drop or rescale it."
     raise ValueError(

@@ -290,3 +290,17 @@ def new_loss(name: str, y: Floats, weights: Any, offset: Any, n_outputs: int, pr
         offset = None if offset is None else offset[:, present]
     kind = getattr(_kernels.losses, LOSSES[name])
     return kind(y, weights, None if offset is None else offset.ravel(), n_outputs)
+
+
+def share_gram(problems: list[Problem]) -> None:
+    """Let least-squares problems that differ only in y or offset build their Hessian once."""
+    size = problems[0].n_features + problems[0].fit_intercept
+    if (
+        len(problems) > 1
+        and isinstance(problems[0].data, InMemory)
+        and size**2 <= problems[0].X.size
+    ):
+        store = np.empty(size**2)
+        store[0] = np.nan
+        for problem in problems:
+            problem.data.share_gram(store)

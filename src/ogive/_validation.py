@@ -115,7 +115,9 @@ def as_weights(sample_weight: Any, n_rows: int) -> Floats | None:
 
 def as_offset(offset: Any, shape: tuple[int, ...]) -> Floats:
     """Finite offsets: (n_rows,), or (n_rows, n_classes) for the multinomial loss."""
-    values = as_vector(offset, "offset", shape[0]) if len(shape) == 1 else as_floats(offset, "offset")
+    values = (
+        as_vector(offset, "offset", shape[0]) if len(shape) == 1 else as_floats(offset, "offset")
+    )
     if values.shape != shape:
         raise ValueError(f"offset has shape {values.shape}, but needs shape {shape}.")
     require(np.abs(values) <= LARGEST_VALUE, values, "offset", "Offsets must be finite.")

@@ -27,9 +27,9 @@ modules = {
   '_kernels': ['cpu', 'loss', 'matrix', 'structure'],
   '_data': ['access', 'base', 'chunked', 'gram_builder', 'memory', 'one_pass', 'passes', 'sweep'],
   '_solvers': [
-    'batch', 'cholesky', 'conjugate_gradient', 'coordinate', 'descent', 'dual', 'gram', 'matrix_free',
-    'model', 'newton', 'output_blocks', 'penalty', 'planner', 'preconditioner', 'quadratic', 'quasi_newton',
-    'solver', 'step', 'working_set',
+    'batch', 'cholesky', 'conjugate_gradient', 'coordinate', 'descent', 'dual', 'fit', 'gram',
+    'gram_plan', 'matrix_free', 'model', 'newton', 'output_blocks', 'penalty', 'planner',
+    'preconditioner', 'quadratic', 'quasi_newton', 'solver', 'spectrum', 'step', 'working_set',
   ],
 }
 foreach package, names : modules

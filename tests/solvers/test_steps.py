@@ -18,7 +18,9 @@ def violation(X, y, fit, loss, l1, l2, bounds):
     else:
         residuals = (expit(scores) if loss == "logistic" else scores) - y
     moved = fit.coef * (1 - l2) - (X.T @ residuals).T / len(y)
-    moved = np.clip(np.sign(moved) * np.maximum(np.abs(moved) - l1, 0), *bounds or (-np.inf, np.inf))
+    moved = np.clip(
+        np.sign(moved) * np.maximum(np.abs(moved) - l1, 0), *bounds or (-np.inf, np.inf)
+    )
     return max(np.abs(moved - fit.coef).max(), np.abs(residuals.mean(0)).max())
 
 
@@ -34,12 +36,14 @@ CASES = {
     "sampled": ("Gram", lambda r: factors(r, 12_000, 160), "logistic", 1e-5, 0, None),
     "sparse-gram": ("Gram", lambda r: word_counts(r, 30_000, 80, 6), "multinomial", 1e-4, 0.5, None),
     "wide-l1": ("Gram", lambda r: correlated(r, 80, 3000), "squared", 0.02, 1, None),
-    "easy": ("QuasiNewton", lambda r: word_counts(r, 3000, 9000, 12), "logistic", 1e-2, 0, None),
+    "text": ("Dual", lambda r: word_counts(r, 3000, 9000, 12), "logistic", 1e-2, 0, None),
+    "text-ridge": ("Dual", lambda r: word_counts(r, 3000, 9000, 12), "squared", 1e-2, 0, None),
+    "easy": ("QuasiNewton", lambda r: word_counts(r, 3000, 9000, 12).tocsc(), "logistic", 0.01, 0, None),
     "blocks": ("QuasiNewton", lambda r: factors(r, 2000, 300), "multinomial", 1e-3, 0, None),
     "hard": ("ConjugateGradient", lambda r: word_counts(r, 3000, 4000, 12), "squared", 1e-5, 0, None),
     "text-l1": ("Coordinate", lambda r: word_counts(r, 6000, 9000, 20), "logistic", 4e-5, 0.9, None),
-    "box": ("Coordinate", lambda r: word_counts(r, 2000, 4000, 12), "squared", 1e-3, 0, (0, 1)),
-    "dense-box": ("ConjugateGradient", lambda r: factors(r, 200, 2600), "logistic", 0.1, 0, (0, 1)),
+    "box": ("Coordinate", lambda r: word_counts(r, 2000, 4000, 12), "squared", 1e-2, 0, (0, 1)),
+    "dense-box": ("Coordinate", lambda r: factors(r, 200, 2600), "logistic", 0.1, 0, (0, 1)),
     "classes-l1": (
         "ConjugateGradient", lambda r: word_counts(r, 3000, 3000, 15), "multinomial", 1e-4, 0.5, None
     ),

@@ -15,6 +15,7 @@ from ogive._estimators.base import Attributes, LinearModel, Start
 from ogive._estimators.labels import require_target
 from ogive._frames import column_names
 from ogive._matrices import is_dask, refuse_dask, schema
+from ogive._problem import share_gram
 from ogive._results import History, Solution
 from ogive._selection.dataset import Dataset
 from ogive._validation import as_flag, as_floats
@@ -58,6 +59,7 @@ class Regressor(RegressorMixin, LinearModel):
             problems = [self._problem(X, y[:, 0], "squared", sample_weight, offsets[0], None)]
             for target in range(1, y.shape[1]):
                 problems.append(problems[0].replace(y=y[:, target], offset=offsets[target]))
+            share_gram(problems)
         return Dataset(problems, y, problems[0].weights)
 
     def _last_fit(self, data: Dataset) -> Start | None:

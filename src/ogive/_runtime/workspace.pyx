@@ -39,11 +39,12 @@ cdef class Workspace:
         cdef void* allocation = NULL
         if old != NULL and old.capacity >= size:
             return 0
+        buffer[0] = NULL
+        if old != NULL:
+            release(self, old)
         if size >= LARGE_BYTES:
-            header = large_block(self, buffer, old, size)
+            header = large_block(self, size)
         else:
-            if old != NULL:
-                size = min(max(size, 2 * old.capacity), LARGE_BYTES)  # bounds what is outgrown
             allocation = PyMem_RawMalloc(size + OVERHEAD)
             if allocation == NULL:
                 raise MemoryError
@@ -65,15 +66,24 @@ cdef class Workspace:
         return self.reserve_bytes(<void**> buffer, count * sizeof(int))
 
 
+cdef int release(Workspace owner, Header* header) except -1 nogil:
+    cdef Header** link = <Header**> &owner.newest
+    if header.allocation == NULL:
+        with gil:
+            del owner.large_blocks[<size_t> header]
+        return 0
+    while link[0] != header:
+        link = &link[0].older
+    link[0] = header.older
+    PyMem_RawFree(header.allocation)
+    return 0
+
+
 # Apart, because a function with a Python variable takes the GIL on every return.
-cdef Header* large_block(
-    Workspace self, void** buffer, Header* old, index size
-) except NULL with gil:
-    if self.large_blocks is None:
-        self.large_blocks = {}
-    self.large_blocks.pop(<size_t> old, None)
-    buffer[0] = NULL
+cdef Header* large_block(Workspace owner, index size) except NULL with gil:
     block = np.empty(size + OVERHEAD, np.uint8)
     cdef Header* header = header_in(<void*> <size_t> block.ctypes.data)
-    self.large_blocks[<size_t> header] = block
+    if owner.large_blocks is None:
+        owner.large_blocks = {}
+    owner.large_blocks[<size_t> header] = block
     return header

@@ -9,66 +9,33 @@ from libc.math cimport INFINITY, isfinite, log, sqrt
 from ogive._data.base cimport WHOLE
 from ogive._runtime cimport blas
 from ogive._runtime.vectors cimport all_finite, clip, copy
+from ogive._solvers.gram_plan cimport FIRST_ROWS, plan_gram, total_gram_work
 from ogive._solvers.penalty cimport Penalty
 from ogive._solvers.step cimport centre_gradient, remove_gauge, starts_gauge, uncentre_step
 
-import numpy as np
-
-from ogive._solvers import spectrum
-
-cdef enum:
-    SINGLE_FROM_SIZE = 16  # a smaller Gram matrix is no faster in float32
-
-cdef double FIRST_ROWS_PER_COORDINATE = 16.0  # more rows give better steps from a dearer matrix
 cdef double ROWS_GROWTH = 1.5  # at each rebuild, since later steps need more precision
 cdef double REBUILD_MARGIN = 1.3  # BFGS speeds up as it goes, which the forecast ignores
-cdef double SINGLE_FROM_WORK = 50_000.0  # less is not worth the risk of building twice
 cdef double CAUTIOUS_PROGRESS = 0.03  # a step that gains this share of the objective is a long one
 cdef double IMBALANCED_LOSS = 0.45  # a null model below it has rare, badly misclassified rows
 cdef double SINGLE_WEAKEST = 2e-5  # a smaller scaled eigenvalue drowns in float32 rounding
-cdef double DOUBLE_WEAKEST = 1e-12
-cdef double SMOOTH_DAMPING = 1e-15
+cdef double DOUBLE_WEAKEST = 1e-12  # the same for float64; then the spectrum takes over
+cdef double SMOOTH_DAMPING = 1e-15  # of the diagonal: about its rounding
 cdef double FACE_DAMPING = 1e-14  # a face can have more coordinates than the data has rows
-cdef double DAMPED_SHORTFALL = 1e3
+cdef double DAMPED_SHORTFALL = 1e3  # how many damped steps a flat direction is assumed to need
 cdef double EMPTY_COLUMN = 1e-200  # stands in for the curvature of an all-zero column
 cdef double NOISY_DECREASE = 1e-17  # of the objective; so small a step teaches BFGS rounding
 cdef double TRUSTED_DRIFT = 1.0  # of the scores, where nothing but the loss holds a coefficient
 
 
-cdef GramPlan plan_gram(Data data, double rows_per_coordinate, index part) noexcept nogil:
-    """Sample if that saves enough, and never fewer rows than half a pass would pay for."""
-    cdef GramPlan full = GramPlan(0.0, False, part)
-    cdef double size = data.gram_size(full), n_rows = <double> data.n_rows / data.stride
-    cdef double exact_work = data.gram_work(full)
-    # An exact matrix ends least squares in one step, so an inexact one must save more there.
-    cdef double extra_passes = 6.0 if data.quadratic else 1.0
-    full.single = size >= SINGLE_FROM_SIZE and exact_work > max(
-        SINGLE_FROM_WORK, extra_passes * data.pass_work * data.quadratic
-    )
-    cdef GramPlan sampled = full
-    cdef double work = data.gram_work(full)
-    sampled.n_rows = max(rows_per_coordinate * size, 0.5 * n_rows * data.pass_work / work)
-    return sampled if data.gram_work(sampled) + extra_passes * data.pass_work < 0.7 * work else full
-
-
-cdef double total_gram_work(Data data, GramPlan plan) noexcept nogil:
-    """Of building and factorising. The serial part counts twice."""
-    cdef double size = data.gram_size(plan)
-    return data.gram_work(plan) + 2.0 * size * size * (3.0 + size / 150.0)
-
-
-cdef object as_array(const double* values, index size):
-    return np.asarray(<double[:size]> <double*> values)
-
-
 cdef class GramStep(Step):
     def __init__(self, Data data, Penalty penalty):
         self.data, self.penalty, self.model = data, penalty, Quadratic(penalty, data.team)
+        self.spectrum = Spectrum(data, penalty)
 
     cdef int begin(self) except -1 nogil:
-        self.built = self.needs_exact = self.needs_double = self.has_null = False
+        self.built = self.needs_exact = self.needs_double = self.spectrum.has_null = False
         self.exhausted = False
-        self.rows_per_coordinate = FIRST_ROWS_PER_COORDINATE
+        self.rows_per_coordinate = FIRST_ROWS
         self.last_decrease, self.contraction = INFINITY, 0.25
         self.reserve(&self.means, 3 * self.data.size)
         self.step, self.change = self.means + self.data.size, self.means + 2 * self.data.size
@@ -85,7 +52,7 @@ cdef class GramStep(Step):
             self.drift = self.drift + self.data.reach if same_rows else INFINITY
         if self.penalty.l2 == self.l2 and self.centred != self.penalty.smooth:
             return
-        self.has_null = False
+        self.spectrum.has_null = False
         self.built &= not self.rooted and self.centred != self.penalty.smooth
         # Taking most of the L2 term away again would leave mostly its rounding and corrections.
         self.built &= self.penalty.l2 > (1e-4 if self.exact else 0.05) * self.largest_l2
@@ -190,8 +157,8 @@ cdef class GramStep(Step):
             if self.model.scales[i] == 0.0:
                 self.model.hessian[i * size + i] = self.model.scales[i] = EMPTY_COLUMN
         self.fix_gauge()
-        if self.has_null:
-            stiffen_null_space(self, size)
+        if self.spectrum.has_null:
+            self.spectrum.stiffen(self.model.hessian, self.model.scales)
         self.model.cholesky.damping = FACE_DAMPING if self.centred else SMOOTH_DAMPING
         self.exact = not (self.plan.n_rows or self.plan.single or self.cautious)
         self.built, self.rooted, self.age, self.drift, self.spent = True, False, 0, 0.0, 0.0
@@ -261,14 +228,14 @@ cdef class GramStep(Step):
                 self.needs_exact = True
                 self.build(point)
             else:
-                with gil:
-                    self.resolve_spectrum()
+                self.spectrum.resolve(self.model.hessian, self.model.scales, EMPTY_COLUMN)
+                self.rooted = self.needs_exact = self.needs_double = True
         return 0
 
     cdef int solve_once(self, Point* point) except -1 nogil:
         if self.rooted:
-            with gil:
-                return self.solve_by_root(point)
+            self.decrease = self.spectrum.minimise(point, self.model.x)
+            return True
         copy(self.change, point.gradient, self.data.size)
         if self.centred:
             centre_gradient(self.data, self.means, self.change, 1.0)
@@ -278,40 +245,6 @@ cdef class GramStep(Step):
         if self.plan.single:
             return self.model.cholesky.weakest > SINGLE_WEAKEST
         return self.centred or self.model.cholesky.weakest > DOUBLE_WEAKEST
-
-    cdef int resolve_spectrum(self) except -1:
-        cdef index i, size = self.data.size, n_features = self.data.n_selected_features
-        gram = as_array(self.model.hessian, size * size).reshape(size, size)
-        scales = np.sqrt(np.diag(gram))
-        magnitudes, width = np.ones(size), self.data.n_outputs
-        if self.data.intercept:
-            shifts = [self.data.shift[self.data.coordinate(i) // width] for i in range(n_features)]
-            magnitudes[:n_features] += np.abs(shifts) * scales[n_features:].max() / scales[:n_features]
-        empty = as_array(self.model.scales, size) == EMPTY_COLUMN
-        self.root, rows = spectrum.resolve(gram, self.multiply, magnitudes, empty)
-        if len(rows):
-            if self.has_null:
-                known = self.null_rows / self.null_scales * scales
-                rows = spectrum.orthonormal(np.vstack([known, rows]))
-            self.null_rows, self.null_scales, self.has_null = rows, scales, True
-        self.rooted = self.needs_exact = self.needs_double = True
-        return 0
-
-    def multiply(self, vector):
-        """The exact Hessian times `vector`."""
-        cdef const double[::1] given = np.ascontiguousarray(vector)
-        cdef double[::1] product = np.empty(self.data.size)
-        with nogil:
-            self.data.hessian_product(&given[0], &product[0])
-            self.penalty.add_l2(&given[0], self.penalty.l2, &product[0])
-        return product.base
-
-    cdef int solve_by_root(self, Point* point) except -1:
-        cdef index size = self.data.size
-        whitened = as_array(point.gradient, size) @ self.root
-        as_array(self.model.x, size)[:] = as_array(point.coef, size) - self.root @ whitened
-        self.decrease = 0.5 * (whitened @ whitened)
-        return True
 
     cdef int propose(self, Point* point, double target, double* candidate) except -1 nogil:
         cdef index i
@@ -361,22 +294,4 @@ cdef class GramStep(Step):
         return True
 
     cdef int finish(self, double* coef) except -1 nogil:
-        if self.has_null:
-            shorten(self, coef)
-        return 0
-
-
-# These two are apart, because a function with a Python variable takes the GIL on every return.
-cdef int stiffen_null_space(GramStep self, index size) except -1 with gil:
-    directions = self.null_rows / self.null_scales * as_array(self.model.scales, size)
-    directions /= np.sqrt(directions**2 @ (1 / as_array(self.model.scales, size)))[:, None]
-    as_array(self.model.hessian, size * size)[:] += (directions.T @ directions).ravel()
-    return 0
-
-
-cdef int shorten(GramStep self, double* coef) except -1 with gil:
-    values = as_array(coef, self.data.size)
-    values[:] = spectrum.shortest(
-        values, self.null_rows, self.null_scales, self.data.n_selected_features
-    )
-    return 0
+        return self.spectrum.shorten(coef) if self.spectrum.has_null else 0

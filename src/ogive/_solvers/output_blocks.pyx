@@ -8,7 +8,7 @@ from libc.math cimport INFINITY
 
 from ogive._data.base cimport POOLED, GramPlan
 from ogive._runtime cimport blas
-from ogive._solvers.gram cimport MAX_GRAM_SIZE, plan_gram, total_gram_work
+from ogive._solvers.gram_plan cimport MAX_GRAM_SIZE, plan_gram, total_gram_work
 
 cdef double POOLED_ROWS_PER_FEATURE = 12.0
 cdef double OWN_ROWS_PER_FEATURE = 5.0  # fewer, since few rows matter to any one class

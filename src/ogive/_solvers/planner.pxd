@@ -14,12 +14,14 @@ cdef class Planner:
     cdef void* current  # a borrowed reference to one of those, so it can change without the GIL
     cdef bint for_path
 
-    cdef double gram_work(self) noexcept nogil
+    cdef double gram_work(self, bint last_resort) noexcept nogil
     cdef bint has_full_gram(self) noexcept nogil
-    cdef bint suits_dual(self) noexcept nogil
-    cdef int begin_at_null(self) except -1 nogil
+    cdef bint prefers_gram(self, double gram_work) noexcept nogil
     cdef int begin(self) except -1 nogil
+    cdef int begin_at_null(self) except -1 nogil
     cdef int resume(self, bint same_rows) except -1 nogil
     cdef int escalate(self) except -1 nogil
+    cdef int escalate_smooth(self) except -1 nogil
+    cdef int escalate_on_face(self) except -1 nogil
     cdef int use(self, Step step, double budget) except -1 nogil
-    cdef int make_matrix_free_steps(self) except -1
+    cdef int make_matrix_free_steps(self) except -1 with gil

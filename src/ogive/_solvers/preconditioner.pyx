@@ -10,7 +10,7 @@ cdef double STALE_DRIFT = 1.0  # a change of scores that alters the curvature by
 cdef double PASSES_BETWEEN_REFRESHES = 12.0  # a refresh costs about two
 cdef double POOLED_PASSES = 8.0  # the most that a pooled block may cost from the start
 # The smallest eigenvalue assumed, where L2 guarantees none, relative to the preconditioner.
-cdef double SMOOTH_WEAKEST = 1e-5
+cdef double SMOOTH_WEAKEST = 1e-9
 cdef double FACE_WEAKEST = 1e-4
 cdef double BLOCK_WEAKEST = 2e-2
 cdef double INTERCEPT_WEAKEST = 1e-2
