@@ -70,7 +70,8 @@ _HOMES = {
     "_config": "show_config",
     "_descent": "GradientDescent",
     "_estimators": (
-        "ElasticNet ElasticNetCV Lasso LassoCV LogisticRegression LogisticRegressionCV Ridge RidgeCV"
+        "ElasticNet ElasticNetCV Lasso LassoCV Ridge RidgeCV "
+        "LogisticRegression LogisticRegressionCV"
     ),
     "_model_file": "load load_predictor save",
     "_predictor": "Predictor",

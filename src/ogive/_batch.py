@@ -88,7 +88,7 @@ def _split_inputs(
     shared: dict[str, Any] = {}
     stacks: dict[str, NDArray[Any]] = {}
     if X.ndim == 3:
-        stacks["X"] = np.require(X, np.float32 if X.dtype.char == "f" else np.float64, "CA")
+        stacks["X"] = np.require(X, np.float32 if X.dtype.char == "f" else np.float64, ["C", "A"])
     else:
         shared["X"] = as_matrix(X)
     for name, values in {"y": y, "sample_weight": sample_weight, "offset": offset}.items():

@@ -112,7 +112,7 @@ def _not_numeric(name: object, dtype: object, values: list[Any]) -> ValueError:
     if 0 < len(strays) < len(values) / 2:
         return ValueError(
             f"Column {name!r} of X is not numeric: it has {values[strays[0]]!r} at row "
-            f"{strays[0]}. Mend such cells, then convert the column to numbers."
+            f"{strays[0]}. Drop or mend such cells, then convert the column to numbers."
         )
     return ValueError(
         f"Column {name!r} of X is not numeric: its type is {dtype}. Drop it, or turn it into "

@@ -22,8 +22,9 @@ def alpha_grid(problem: Problem, count: int, l1_ratio: float, eps: float | None)
         raise ValueError("eps must be above 0.")
     factors = np.ones(problem.n_features) if problem.factors is None else problem.factors
     # Whole weights count as copies of their rows.
-    n_rows = problem.n_samples if problem.weights is None else np.count_nonzero(problem.weights)
-    n_rows = max(n_rows, problem.total_weight)
+    weights = problem.weights
+    n_weighted = problem.n_samples if weights is None else np.count_nonzero(weights)
+    n_rows = max(float(n_weighted), problem.total_weight)
     if l1_ratio > 0:
         top = _zeroing_strength(problem, factors) / l1_ratio * _JUST_ABOVE
         span = 1e-3 if n_rows > problem.n_features else 1e-2

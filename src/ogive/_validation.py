@@ -13,6 +13,7 @@ Floats = NDArray[np.float64]
 
 MAX_CLASSES = 10_000
 MAX_ROWS = MAX_COORDINATES = 2**31 - 2
+_LARGEST_FLOAT = float(np.finfo(np.float64).max)
 LARGEST_VALUE = 1e150  # its square, summed over the rows, must not overflow
 
 
@@ -138,14 +139,16 @@ def check_target(y: Floats, loss: str, n_classes: int = MAX_CLASSES) -> None:
 
 def as_real(value: Any, name: str, highest: float = np.inf) -> float:
     """A finite number from 0 to `highest`."""
-    if (type(value) is float or isinstance(value, Real)) and 0 <= value <= min(highest, 1.79e308):
+    is_real: bool = type(value) is float or isinstance(value, Real)
+    if is_real and 0 <= value <= min(highest, _LARGEST_FLOAT):
         return float(value)
     limits = "a finite number ≥ 0" if highest == np.inf else f"a number from 0 to {highest:g}"
     raise ValueError(f"{name} must be {limits}, not {value!r}.")
 
 
 def as_count(value: Any, name: str, lowest: int) -> int:
-    if (type(value) is int or isinstance(value, Integral)) and value >= lowest:
+    is_integer: bool = type(value) is int or isinstance(value, Integral)
+    if is_integer and value >= lowest:
         return int(value)
     raise ValueError(f"{name} must be an integer ≥ {lowest}, not {value!r}.")
 

@@ -30,31 +30,35 @@ def factors(rng, n_rows, n_columns):
     return hidden / 4 + 0.3 * rng.standard_normal((n_rows, n_columns))
 
 
+def word_columns(*arguments):
+    return word_counts(*arguments).tocsc()
+
+
+CG = "ConjugateGradient"
+# The step that should finish, the data and its size, the loss, alpha, l1_ratio and the bounds.
 CASES = {
-    "tall": ("Gram", lambda r: correlated(r, 60_000, 12), "logistic", 1e-5, 0, None),
-    "tall-l1": ("Gram", lambda r: correlated(r, 30_000, 100), "logistic", 3e-3, 1, None),
-    "sampled": ("Gram", lambda r: factors(r, 12_000, 160), "logistic", 1e-5, 0, None),
-    "sparse-gram": ("Gram", lambda r: word_counts(r, 30_000, 80, 6), "multinomial", 1e-4, 0.5, None),
-    "wide-l1": ("Gram", lambda r: correlated(r, 80, 3000), "squared", 0.02, 1, None),
-    "text": ("Dual", lambda r: word_counts(r, 3000, 9000, 12), "logistic", 1e-2, 0, None),
-    "text-ridge": ("Dual", lambda r: word_counts(r, 3000, 9000, 12), "squared", 1e-2, 0, None),
-    "easy": ("QuasiNewton", lambda r: word_counts(r, 3000, 9000, 12).tocsc(), "logistic", 0.01, 0, None),
-    "blocks": ("QuasiNewton", lambda r: factors(r, 2000, 300), "multinomial", 1e-3, 0, None),
-    "hard": ("ConjugateGradient", lambda r: word_counts(r, 3000, 4000, 12), "squared", 1e-5, 0, None),
-    "text-l1": ("Coordinate", lambda r: word_counts(r, 6000, 9000, 20), "logistic", 4e-5, 0.9, None),
-    "box": ("Coordinate", lambda r: word_counts(r, 2000, 4000, 12), "squared", 1e-2, 0, (0, 1)),
-    "dense-box": ("Coordinate", lambda r: factors(r, 200, 2600), "logistic", 0.1, 0, (0, 1)),
-    "classes-l1": (
-        "ConjugateGradient", lambda r: word_counts(r, 3000, 3000, 15), "multinomial", 1e-4, 0.5, None
-    ),
-}  # fmt: skip
+    "tall": ("Gram", correlated, (60_000, 12), "logistic", 1e-5, 0, None),
+    "tall-l1": ("Gram", correlated, (30_000, 100), "logistic", 3e-3, 1, None),
+    "sampled": ("Gram", factors, (12_000, 160), "logistic", 1e-5, 0, None),
+    "sparse-gram": ("Gram", word_counts, (30_000, 80, 6), "multinomial", 1e-4, 0.5, None),
+    "wide-l1": ("Gram", correlated, (80, 3000), "squared", 0.02, 1, None),
+    "text": ("Dual", word_counts, (3000, 9000, 12), "logistic", 1e-2, 0, None),
+    "text-ridge": ("Dual", word_counts, (3000, 9000, 12), "squared", 1e-2, 0, None),
+    "easy": ("QuasiNewton", word_columns, (3000, 9000, 12), "logistic", 1e-2, 0, None),
+    "blocks": ("QuasiNewton", factors, (2000, 300), "multinomial", 1e-3, 0, None),
+    "hard": (CG, word_counts, (3000, 4000, 12), "squared", 1e-5, 0, None),
+    "text-l1": ("Coordinate", word_counts, (6000, 9000, 20), "logistic", 4e-5, 0.9, None),
+    "box": ("Coordinate", word_counts, (2000, 4000, 12), "squared", 1e-2, 0, (0, 1)),
+    "dense-box": ("Coordinate", factors, (200, 2600), "logistic", 0.1, 0, (0, 1)),
+    "classes-l1": (CG, word_counts, (3000, 3000, 15), "multinomial", 1e-4, 0.5, None),
+}
 
 
 @pytest.mark.parametrize("case", CASES)
 def test_each_step_reaches_a_certified_optimum(case):
-    step, make, loss, alpha, l1_ratio, bounds = CASES[case]
+    step, make, size, loss, alpha, l1_ratio, bounds = CASES[case]
     rng = np.random.default_rng(0)
-    X = make(rng)
+    X = make(rng, *size)
     y = draw_target(rng, X, loss, n_classes=4)
     best = ogive.solve(X, y, loss=loss, alpha=alpha, l1_ratio=l1_ratio, bounds=bounds, tol=1e-14)
     assert violation(X, y, best, loss, *strengths(alpha, l1_ratio), bounds) < 1e-7

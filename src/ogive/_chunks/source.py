@@ -21,7 +21,6 @@ from ogive._validation import Floats
 _PRODUCT_WORK = 0.02  # of one product in a Gram matrix from dense tiles
 _MOVING_WORK = 4.0  # of sending and adding one number of a chunk's answer
 _RIDING_SIZE = 512  # a larger Gram matrix is too much to send on the chance that it is wanted
-_SINGLE_FROM_SIZE = 48  # from here the solver first asks for float32 products
 _BLOCK_OVER_GRAM = 4  # in entries: smaller blocks would spend their time adding up matrices
 
 
@@ -53,7 +52,6 @@ class Source:
         self.point = np.zeros(self.n_coordinates)
         self.at_point: Answer | None = None
         self.kept_gram: _Gram | None = None
-        self.fresh, self.wants_gram, self.needs_double = True, False, self.quadratic
 
     def prepare(self) -> tuple[Floats, Floats, float]:
         self.fresh, self.wants_gram = True, False
@@ -98,7 +96,6 @@ class Source:
 
     def gram(self, n_rows: float, single: bool, part: int) -> Floats:
         is_block = part != WHOLE and self.setup.n_outputs > 1
-        self.needs_double |= not (single or is_block) and self._size() >= _SINGLE_FROM_SIZE
         matrix = None if is_block else self._recall_gram(single)
         if matrix is None:
             plan = GramPlan(n_rows / self.n_rows, single, part)
@@ -134,16 +131,15 @@ class Source:
         # A matrix for all coordinates serves any later selection.
         coordinates = None if self._rides(self.n_coordinates) else self.coordinates
         size = self.n_coordinates if coordinates is None else len(coordinates)
-        single = self._size() >= _SINGLE_FROM_SIZE and not self.needs_double
         if not self.quadratic:
             self.kept_gram = None
         # Gradient descent never asks what a Gram matrix costs, and never uses one.
         if (self.fresh or self.wants_gram) and self.kept_gram is None and self._rides(size):
-            plan = GramPlan(0.0, single, WHOLE)
+            plan = GramPlan(0.0, False, WHOLE)
             answer = self._ask(
                 point, previous=previous, slope=True, coordinates=coordinates, gram=plan
             )
-            self.kept_gram = _Gram(answer.pop("gram"), coordinates, single)
+            self.kept_gram = _Gram(answer.pop("gram"), coordinates, False)
         else:
             answer = self._ask(point, previous=previous, slope=True)
         self.point, self.at_point = point, answer

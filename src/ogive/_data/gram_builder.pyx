@@ -69,8 +69,10 @@ cdef class RowSampler(Workspace):
         return 0
 
     cdef int run(self, Visitor visitor, index length, bint reads_matrix) except -1 nogil:
-        cdef Pass job = Pass(visitor, <void*> self, SCAN_ROWS, self.passes.loss.n_outputs, 0,
-                             length, MAX_CHUNKS, self.passes.loss.row_work * self.passes.loss.n_rows)
+        cdef Pass job = Pass(
+            visitor, <void*> self, SCAN_ROWS, self.passes.loss.n_outputs, 0, length, MAX_CHUNKS,
+            self.passes.loss.row_work * self.passes.loss.n_rows,
+        )
         if reads_matrix:
             job.block_rows = self.passes.view.block_rows(1)
             job.work = self.passes.work(self.passes.view)
@@ -269,7 +271,7 @@ cdef class GramBuilder(Workspace):
 
     cdef void write_part(self, double scale, double* out, index size) noexcept nogil:
         """Add up the chunks and the two triangles, into the part's places in `out`."""
-        cdef index chunk, a, b, top, left, width = self.layout.n_columns
+        cdef index chunk, a, b, top, left, place, width = self.layout.n_columns
         cdef double* sums = self.passes.sweep.partials
         cdef float* singles = <float*> sums
         cdef index spacing = self.passes.sweep.spacing
@@ -286,7 +288,8 @@ cdef class GramBuilder(Workspace):
             for left in range(top, width, 32):
                 for a in range(top, min(top + 32, width)):
                     for b in range(max(left, a), min(left + 32, width)):
-                        value = singles[a * width + b] if self.layout.single else sums[a * width + b]
+                        place = a * width + b
+                        value = singles[place] if self.layout.single else sums[place]
                         if self.by_pairs and a != b:
                             value += sums[b * width + a]
                         out[self.places[a] * size + self.places[b]] = scale * value

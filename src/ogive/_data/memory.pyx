@@ -192,8 +192,9 @@ cdef class InMemory(Data):
 
     cdef int gram(self, GramPlan plan, double* out) except -1 nogil:
         self.n_grams += self.stride == 1
+        cdef const index* slots = NULL if self.coordinates == NULL else self.slots
         if not self.shares(plan):
-            return self.builder.build(self, NULL if self.coordinates == NULL else self.slots, plan, out)
+            return self.builder.build(self, slots, plan, out)
         if isnan(self.shared_gram[0]):
             self.builder.build(self, NULL, GramPlan(0.0, False, WHOLE), &self.shared_gram[0])
         copy(out, &self.shared_gram[0], self.size * self.size)

@@ -73,7 +73,8 @@ cdef class Passes(Workspace):
     cdef double work(self, Matrix X) noexcept nogil:
         """Of one gradient pass. More outputs share the reading of X."""
         cdef double outputs = 1.0 if self.loss.n_outputs == 1 else 1.5 + 0.25 * self.loss.n_outputs
-        return 2 * X.entry_work * X.n_entries * outputs + X.n_rows * (self.loss.row_work + (8.0 if X.sparse else 1.5))
+        cdef double row_work = self.loss.row_work + (8.0 if X.sparse else 1.5)
+        return 2 * X.entry_work * X.n_entries * outputs + X.n_rows * row_work
 
     cdef int run(self, Visitor visitor, Matrix X, index width, index length) except -1 nogil:
         cdef Pass job = Pass(visitor, <void*> self, VECTOR_BLOCK_ROWS, width, 0, length,

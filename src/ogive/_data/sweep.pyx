@@ -65,7 +65,9 @@ cdef class Sweep(Workspace):
         return 0
 
     cdef index first_row(self, index number) noexcept nogil:
-        cdef index skipped = <index> (uniform(self.seed, number) * self.stride) if self.stride > 1 else 0
+        cdef index skipped = 0
+        if self.stride > 1:
+            skipped = <index> (uniform(self.seed, number) * self.stride)
         return (number * self.stride + skipped) * self.job.block_rows
 
     cdef void visit_chunk(self, index chunk, int slot) noexcept nogil:

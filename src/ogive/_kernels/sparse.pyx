@@ -143,9 +143,10 @@ cdef class SparseMatrix(Matrix):
 
     cdef void shift_to_median(self, const index* rows, const double* weights) noexcept nogil:
         cdef Request request
-        request.sample_rows, request.vectors, request.out, request.width = rows, weights, self.shift, 0
+        request.sample_rows, request.vectors = rows, weights
+        request.out, request.n_shifted = self.shift, 0
         self.run(SHIFT, &request)
-        self.shifted = request.width > 0
+        self.shifted = request.n_shifted > 0
 
     cdef void gather(self, Tile* tile, void* out) noexcept nogil:
         cdef Request request

@@ -26,6 +26,7 @@ cdef struct Request:
     index start, stop, width  # rows of X, and the number of vectors
     index first_line, last_line, upcoming
     const index* sample_rows
+    index n_shifted
     const double* shift  # NULL if all zero
     const double* vectors
     double* out
@@ -206,9 +207,10 @@ cdef inline void shift_full_columns(
     Request* request,
 ) noexcept nogil:
     """Set `out` to the median of the sample rows for each column whose mean dwarfs its spread,
-    and that has an entry in every row with weight (`vectors`, or all). Counts them in `width`."""
+    and that has an entry in every row with weight (`vectors`, or all)."""
     cdef const index* rows = request.sample_rows
-    cdef index number, column, i, n_weighted = 0, first = 0 if request.by_columns else starts[rows[0]]
+    cdef index number, column, i, n_weighted = 0
+    cdef index first = 0 if request.by_columns else starts[rows[0]]
     cdef index[3] found
     cdef double middle, spread
     for i in range(request.n_rows if request.by_columns else 0):
@@ -234,7 +236,7 @@ cdef inline void shift_full_columns(
                     break
         else:
             request.out[column] = middle
-            request.width += 1
+            request.n_shifted += 1
 
 
 cdef inline void put(Request* request, index r, index a, double value) noexcept nogil:

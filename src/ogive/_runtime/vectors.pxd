@@ -38,3 +38,13 @@ cdef inline double uniform(unsigned long long seed, unsigned long long counter) 
     bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9ULL
     bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EBULL
     return <long long> (bits >> 11) * (1.0 / 9007199254740992.0)
+
+
+cdef inline void shuffle(
+    index* order, index count, unsigned long long seed, index* n_draws
+) noexcept nogil:
+    cdef index place, other
+    for place in range(count):
+        other = place + <index> (uniform(seed, n_draws[0] + place) * (count - place))
+        order[place], order[other] = order[other], order[place]
+    n_draws[0] += count

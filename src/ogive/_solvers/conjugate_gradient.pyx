@@ -63,9 +63,7 @@ cdef class ConjugateGradientStep(MatrixFreeStep):
             blas.add_scaled(x, length, search, size)
             blas.add_scaled(self.residual, -length, bent, size)
             decrease += 0.5 * length * error
-            self.preconditioner.amplification = max(
-                self.preconditioner.amplification, length, 2.0 * decrease / first
-            )
+            self.preconditioner.note_amplification(max(length, 2.0 * decrease / first))
             self.preconditioner.apply(self.residual, free, bent)
             previous, error = error, blas.dot(self.residual, bent, size)
             if self.exhausted or error <= first * self.preconditioner.forcing(

@@ -8,7 +8,7 @@ from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
 from ogive._runtime cimport blas
-from ogive._runtime.vectors cimport copy, uniform
+from ogive._runtime.vectors cimport copy, shuffle
 from ogive._runtime.workspace cimport Workspace, index
 from ogive._solvers.matrix_free cimport MatrixFreeStep
 from ogive._solvers.step cimport Point
@@ -118,7 +118,7 @@ cdef class CoordinateStep(MatrixFreeStep):
             ):
                 break
             previous = gain
-            self.preconditioner.amplification = max(self.preconditioner.amplification, total / first)
+            self.preconditioner.note_amplification(total / first)
         if self.data.intercept:
             candidate[n_features] += intercept_move - self.mean_move
         return 0
@@ -157,12 +157,11 @@ cdef class CoordinateStep(MatrixFreeStep):
 
     cdef double sweep(self, Point* point, double intercept_move, double* x) except? -1 nogil:
         """Visit the active columns in a new random order, and drop those that have settled."""
-        cdef index place, other, i, kept = 0, entries = 0, polled = 0
+        cdef index place, i, kept = 0, entries = 0, polled = 0
         cdef double slope, move, new, curvature, gain = 0.0
+        shuffle(self.order, self.n_active, self.data.seed, &self.n_draws)
         for place in range(self.n_active):
-            self.n_draws += 1
-            other = place + <index> (uniform(self.data.seed, self.n_draws) * (self.n_active - place))
-            i, self.order[other] = self.order[other], self.order[place]
+            i = self.order[place]
             slope = point.gradient[i] + self.columns.dot(i, self.moves)
             slope += self.total_curvature * self.means[i] * (intercept_move - self.mean_move)
             slope += self.penalty.l2_at(i) * (x[i] - point.coef[i])

@@ -12,7 +12,7 @@ from ogive._kernels.hints cimport prefetch
 from ogive._kernels.loss cimport Loss
 from ogive._kernels.matrix cimport Block, Matrix
 from ogive._runtime cimport blas
-from ogive._runtime.vectors cimport clear, clip, uniform
+from ogive._runtime.vectors cimport clear, clip, shuffle
 from ogive._runtime.workspace cimport index
 from ogive._solvers.penalty cimport Penalty
 from ogive._solvers.step cimport Point, Step
@@ -94,7 +94,9 @@ cdef class DualStep(Step):
             gain = self.sweep(candidate) / self.data.total_weight
             if gain * min(gain / previous, 1.0) < target and sweep > 0:
                 self.gap = self.duality_gap(candidate, self.intercept - start)
-            if self.gap <= target or sweep >= OPENING_SWEEPS and not gain < SLOW_CONTRACTION * previous:
+            if self.gap <= target:
+                break
+            if sweep >= OPENING_SWEEPS and not gain < SLOW_CONTRACTION * previous:
                 break
             previous = gain
         if self.data.intercept:
@@ -117,13 +119,10 @@ cdef class DualStep(Step):
 
     cdef double sweep(self, double* coef) except? -1 nogil:
         """Visit the rows in a new random order. Returns about how much the dual rose."""
-        cdef index place, other, row, n = self.data.n_rows
+        cdef index place, row, n = self.data.n_rows
         cdef double score, change, gain = 0.0
         cdef Block block = Block(0, 0, 1, NULL, 0, False, NULL)
-        for place in range(n):
-            self.n_draws += 1
-            other = place + <index> (uniform(self.data.seed, self.n_draws) * (n - place))
-            self.order[place], self.order[other] = self.order[other], self.order[place]
+        shuffle(self.order, n, self.data.seed, &self.n_draws)
         for place in range(n):
             row, block.upcoming = self.order[place], self.order[min(place + 2, n - 1)]
             prefetch(self.rows + block.upcoming)

@@ -155,7 +155,8 @@ cdef class Fit(Model):
         all where a Gram matrix could be neither built from rows nor kept over several steps."""
         if not self.data.sparse or self.data.n_outputs > 1 or self.newton.planner.for_path:
             return 0
-        return GRAM_ROOM if self.data.offers_rows() and not self.data.quadratic else COORDINATE_ROOM
+        cdef bint by_gram = self.data.offers_rows() and not self.data.quadratic
+        return min(GRAM_ROOM if by_gram else COORDINATE_ROOM, self.data.n_rows // 4)
 
     cdef Status descend(self, Goal goal, bint loose) except RAISED nogil:
         """Solve on the working set, and grow it until no zero outside wants to move."""

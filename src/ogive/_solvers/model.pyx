@@ -100,7 +100,8 @@ cdef class Model(Workspace):
         self.read(&coef[0, 0], &intercepts[0])
 
     cdef int check_shape(self, index n_outputs, index n_features, index n_intercepts) except -1:
-        if not n_outputs == n_intercepts == self.data.n_outputs or n_features != self.data.n_features:
+        cdef index width = self.data.n_outputs
+        if not n_outputs == n_intercepts == width or n_features != self.data.n_features:
             raise ValueError("The coefficients' shape does not match the data.")
         return 0
 

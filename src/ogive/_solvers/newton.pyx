@@ -9,7 +9,7 @@ from libc.math cimport INFINITY, exp, isfinite
 
 from ogive._runtime cimport blas
 from ogive._runtime.status cimport CONVERGED, MAX_ITER, NOT_FINITE, SEPARATED, STALLED
-from ogive._runtime.vectors cimport clip, copy
+from ogive._runtime.vectors cimport clip
 
 cdef enum:
     MAX_BACKTRACKS = 60

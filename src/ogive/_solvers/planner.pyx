@@ -73,9 +73,12 @@ cdef class Planner:
                 + SMOOTH_GRAM_PASSES * pass_work,
                 QUASI_NEWTON_PASSES * pass_work,
             ))
+        cdef double budget = min(3.0 * gram_work, FACE_PASSES * pass_work)
+        if gram_work == INFINITY > self.gram_work(True):  # spare the memory if at all possible
+            budget = 20.0 * self.gram_work(True)
         if self.data.offers_columns():
-            return self.use(self.coordinate, min(3.0 * gram_work, FACE_PASSES * pass_work))
-        return self.use(self.conjugate_gradient, min(2.0 * gram_work, FACE_PASSES * pass_work))
+            return self.use(self.coordinate, budget)
+        return self.use(self.conjugate_gradient, budget)
 
     cdef int begin_at_null(self) except -1 nogil:
         """Plain L2 on wide sparse rows starts in the dual."""

@@ -26,3 +26,6 @@ cdef class Preconditioner(Workspace):
     cdef int apply(self, const double* residual, const char* free, double* out) except -1 nogil
     cdef double gap(self, Point* point) except -1 nogil
     cdef double forcing(self, double decrease, double objective, double needed) noexcept nogil
+
+    cdef inline void note_amplification(self, double amplification) noexcept nogil:
+        self.amplification = max(self.amplification, amplification)

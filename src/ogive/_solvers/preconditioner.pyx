@@ -38,10 +38,12 @@ cdef class Preconditioner(Workspace):
 
     cdef double upgrade_work(self) noexcept nogil:
         """What a block for each output would cost; infinite if that is no step up."""
+        # For one output the Gram step is better, unless updating its matrix outweighs a pass.
         if self.data.n_outputs == 1 and (
-            self.data.sparse or not self.data.pass_work < 3.0 * self.data.size**2 < 9.0 * self.data.n_rows**2
+            self.data.sparse or self.data.size > 2 * self.data.n_rows
+            or 3.0 * self.data.size**2 < self.data.pass_work
         ):
-            return INFINITY  # the Gram step is better, unless updating its matrix outweighs a pass
+            return INFINITY
         return INFINITY if self.upgraded else self.blocks.work(self.data.n_outputs)
 
     cdef int upgrade(self) except -1 nogil:

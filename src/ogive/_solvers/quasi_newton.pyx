@@ -37,7 +37,7 @@ cdef class QuasiNewtonStep(MatrixFreeStep):
         cdef index age, pair, i, size = self.data.size, kept = min(self.n_pairs, MEMORY)
         cdef double[MEMORY] shares
         cdef double* folded = self.preconditioner.scratch
-        cdef double scale = 1.0
+        cdef double excess, scale = 1.0
         self.preconditioner.keep_current(point)
         if kept:
             pair = (self.n_pairs - 1) % MEMORY
@@ -53,8 +53,8 @@ cdef class QuasiNewtonStep(MatrixFreeStep):
             candidate[i] *= scale
         for age in reversed(range(kept)):
             pair = (self.n_pairs - 1 - age) % MEMORY
-            shares[pair] -= blas.dot(self.changes + pair * size, candidate, size) / self.curvatures[pair]
-            blas.add_scaled(candidate, shares[pair], self.steps + pair * size, size)
+            excess = blas.dot(self.changes + pair * size, candidate, size) / self.curvatures[pair]
+            blas.add_scaled(candidate, shares[pair] - excess, self.steps + pair * size, size)
         self.judge(blas.dot(candidate, point.gradient, size), target)
         for i in range(size):
             candidate[i] = point.coef[i] - candidate[i]

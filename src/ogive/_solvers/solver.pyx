@@ -91,7 +91,8 @@ cdef class Solver(Fit):
             value = self.coef[i]
             move = 0.0 if self.penalty.on_kink(i, value) else ratio * (value - self.previous[i])
             kink = self.penalty.next_kink(i, value, move)
-            self.newton.trial.coef[place] = kink if fabs(move) > fabs(kink - value) else value + move
+            value = kink if fabs(move) > fabs(kink - value) else value + move
+            self.newton.trial.coef[place] = value
         copy(self.previous, self.coef, self.data.n_coordinates)
         if not usable:
             return 0
@@ -107,19 +108,19 @@ cdef class Solver(Fit):
         """`solve`, for Python. Returns the status.
 
         At the start and after each iteration the objective is appended to `objectives`, and
-        `watcher(solver, iteration, objective)` is called, during which `read_into` gives that iterate.
+        `watcher(solver, iteration, objective)` is called, in which `read_into` gives the iterate.
         """
         cdef Status status
-        cdef Log log = Log(self, watcher)
+        cdef Log record = Log(self, watcher)
         if objectives is not None:
-            self.newton.observer, self.newton.observer_context = note_iteration, <void*> log
+            self.newton.observer, self.newton.observer_context = note_iteration, <void*> record
         try:
             with nogil:
                 status = self.solve(l1, l2)
         finally:
             self.newton.observer = NULL
         if objectives is not None:
-            objectives.extend([log.values[i] for i in range(log.count)])
+            objectives.extend([record.values[i] for i in range(record.count)])
         return <int> status
 
     @property
@@ -161,5 +162,5 @@ cdef class Log(Workspace):
         return 0
 
 
-cdef int note_iteration(void* log) except -1 nogil:
-    return (<Log> log).note()
+cdef int note_iteration(void* record) except -1 nogil:
+    return (<Log> record).note()

@@ -13,7 +13,9 @@ cdef class Spectrum:
     cdef object as_matrix(self, const double* values)
     cdef object multiply(self, vector)
     cdef object magnitudes(self, scales)
-    cdef int resolve(self, const double* gram, const double* diagonal, double empty) except -1 with gil
+    cdef int resolve(
+        self, const double* gram, const double* diagonal, double empty
+    ) except -1 with gil
     cdef double minimise(self, Point* point, double* out) except? -1 with gil
     cdef int stiffen(self, double* gram, const double* diagonal) except -1 with gil
     cdef int shorten(self, double* coef) except -1 with gil

@@ -12,7 +12,7 @@ import numpy as np
 from ogive._threads import eigh
 
 cdef double EPS = np.finfo(np.float64).eps
-cdef double TRUSTED_EIGENVALUE = 1e-8  # of the scaled matrix; smaller ones have lost half their digits
+cdef double TRUSTED_EIGENVALUE = 1e-8  # scaled; smaller ones have lost half their digits
 cdef double ROUNDING_MARGIN = 100.0  # a combination of columns this close to their rounding is zero
 
 
@@ -71,11 +71,14 @@ cdef class Spectrum:
         values, vectors = eigh((remainder + remainder.T) / 2)
         weak = vectors.T @ (weak - overlap @ strong)
         rounding = EPS * np.linalg.norm(weak * scales * self.magnitudes(scales), axis=1)
-        real = values > np.maximum((ROUNDING_MARGIN * rounding) ** 2, ROUNDING_MARGIN * EPS * values.max())
+        real = values > ROUNDING_MARGIN * np.maximum(
+            ROUNDING_MARGIN * rounding**2, EPS * values.max()
+        )
         self.root = np.vstack([strong, weak[real] / np.sqrt(values[real])[:, None]]).T
         if not real.all():
-            null = np.vstack([self.null_rows / self.null_scales, weak[~real]]) if self.has_null else weak[~real]
-            self.null_rows, self.null_scales, self.has_null = orthonormal(null * scales), scales, True
+            known = [self.null_rows / self.null_scales] if self.has_null else []
+            self.null_rows = orthonormal(np.vstack([*known, weak[~real]]) * scales)
+            self.null_scales, self.has_null = scales, True
         return 0
 
     cdef double minimise(self, Point* point, double* out) except? -1 with gil:
@@ -96,7 +99,8 @@ cdef class Spectrum:
         """Move along the null space to the features' smallest norm."""
         cdef index count = self.data.n_selected_features
         values = self.as_vector(coef)
-        directions = (np.where(np.abs(self.null_rows) > 1e-12, self.null_rows, 0.0) / self.null_scales).T
+        rows = np.where(np.abs(self.null_rows) > 1e-12, self.null_rows, 0.0)  # the rest is rounding
+        directions = (rows / self.null_scales).T
         directions /= np.maximum(np.linalg.norm(directions[:count], axis=0), 1e-300)
         values -= directions @ np.linalg.lstsq(directions[:count], values[:count], rcond=1e-8)[0]
         return 0

@@ -24,7 +24,9 @@ cdef class Step(Workspace):
     cdef int finish(self, double* coef) except -1 nogil
 
 
-cdef void centre_gradient(Data data, const double* means, double* gradient, double sign) noexcept nogil
+cdef void centre_gradient(
+    Data data, const double* means, double* gradient, double sign
+) noexcept nogil
 cdef void uncentre_step(Data data, const double* means, double* step, double sign) noexcept nogil
 cdef bint starts_gauge(Data data, Penalty penalty, index place) noexcept nogil
 cdef void remove_gauge(Data data, Penalty penalty, double* vector) noexcept nogil

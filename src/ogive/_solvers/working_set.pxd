@@ -18,4 +18,6 @@ cdef class WorkingSet(Workspace):
     cdef inline double urge(self, index i, double gradient) noexcept nogil
     cdef index count_eager(self, const double* gradient, double level) noexcept nogil
     cdef index count_violators(self, const double* gradient, double level) noexcept nogil
-    cdef int choose(self, const double* coef, const double* gradient, index n_violators, index cheap_room) except -1 nogil
+    cdef int choose(
+        self, const double* coef, const double* gradient, index n_violators, index cheap_room
+    ) except -1 nogil

@@ -84,7 +84,8 @@ cdef class WorkingSet(Workspace):
             self.ranking[n_ranked] = self.urges[i]
             n_ranked += LEAST_URGE < self.urges[i] < INFINITY
         self.room = max(<index> (ROOM_PER_SUPPORT * n_needed), LEAST_ROOM)
-        self.room = max(self.room, min(n_violators, max(2 * n_needed, cheap_room)), self.least_size - n_needed)
+        n_violators = min(n_violators, max(2 * n_needed, cheap_room))
+        self.room = max(self.room, n_violators, self.least_size - n_needed)
         self.size = n_needed + min(self.room, n_ranked)
         self.is_everything = n_needed + self.room >= EVERYTHING_FROM * total
         if self.is_everything:
@@ -98,7 +99,9 @@ cdef class WorkingSet(Workspace):
             n_ties -= self.urges[i] > threshold
         self.reserve_indices(&self.coordinates, self.size)
         for i in range(total):
-            self.is_member[i] = self.urges[i] > threshold or self.urges[i] == threshold and n_ties > 0
+            self.is_member[i] = self.urges[i] > threshold or (
+                self.urges[i] == threshold and n_ties > 0
+            )
             if self.is_member[i]:
                 n_ties -= self.urges[i] == threshold
                 self.coordinates[count] = i
