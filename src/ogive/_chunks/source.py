@@ -52,6 +52,7 @@ class Source:
         self.point = np.zeros(self.n_coordinates)
         self.at_point: Answer | None = None
         self.kept_gram: _Gram | None = None
+        self.fresh, self.wants_gram = True, False
 
     def prepare(self) -> tuple[Floats, Floats, float]:
         self.fresh, self.wants_gram = True, False

@@ -193,7 +193,8 @@ cdef class GramBuilder(Workspace):
         if width == 0:
             return 0
         self.tile_rows = min(max(TILE_ENTRIES // width, 128 if width < 200 else 256), MAX_TILE_ROWS)
-        job.scratch_size = 1 + self.tile_rows * (1 + self.layout.n_groups + width)
+        job.scratch_size = 1 + self.tile_rows * (1 + self.layout.n_groups)
+        job.scratch_size += width * (2 if self.by_pairs else self.tile_rows)
         job.max_chunks = max(self.passes.view.n_entries // 32, FREE_PARTIAL_ENTRIES) // job.length
         job.max_chunks = min(max(job.max_chunks, 2), MAX_CHUNKS)
         if self.passes.view.sparse:
