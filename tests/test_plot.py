@@ -149,3 +149,16 @@ def test_what_cannot_be_drawn_is_refused_before_a_figure_is_opened():
     with pytest.raises(NotFittedError):
         plot.loss_curve(ogive.LogisticRegression())
     assert not plt.get_fignums()
+
+
+@pytest.mark.parametrize(
+    ("draw", "names"), [(plot.decision_boundary, ["X", "y"]), (plot.report, ["X_test", "y_test"])]
+)
+def test_dask_rows_are_refused_by_name(draw, names):
+    da = pytest.importorskip("dask.array")
+    rows = dict(zip(names, [X[:, :2], Y], strict=True))
+    model = ogive.LogisticRegression().fit(*rows.values())
+    for name, values in rows.items():
+        with pytest.raises(ValueError, match=f"^{name} is a Dask .* plot.{draw.__name__} "):
+            draw(model, **rows | {name: da.from_array(values)})
+    assert not plt.get_fignums()

@@ -327,3 +327,14 @@ def test_verbose_counts_every_fit_on_a_bar(capsys):
 def test_a_bad_parameter_is_named(options, message):
     with pytest.raises(ValueError, match=message):
         LogisticRegressionCV(**options).fit(*classification())
+
+
+def test_dask_groups_and_dask_rows_to_score_are_refused_by_name():
+    da = pytest.importorskip("dask.array")
+    X, y = classification()
+    model = LogisticRegressionCV(alphas=[0.1], cv=GroupKFold(3))
+    groups = np.arange(len(y)) % 6
+    with pytest.raises(ValueError, match=r"^groups is a Dask collection"):
+        model.fit(X, y, groups=da.from_array(groups))
+    with pytest.raises(ValueError, match=r"^X is a Dask .* LogisticRegressionCV\.score"):
+        model.fit(X, y, groups=groups).score(da.from_array(X), y)

@@ -168,6 +168,8 @@ needs_offset_, n_features_in_, feature_names_in_
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """Return the score that `scoring` names, as scikit-learn's class does."""
         self._check_fitted()
+        what = f"{type(self).__name__}.score"
+        refuse_dask(what, X=X, y=y, sample_weight=sample_weight, offset=offset)
         weighted = {} if sample_weight is None else {"sample_weight": sample_weight}
         # A scorer of the user's may itself call score, which must not call it back.
         model = self._copy_with(_scoring_offset=self._offset(offset), scoring=None)

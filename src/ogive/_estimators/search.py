@@ -14,6 +14,7 @@ from sklearn.utils import metadata_routing
 
 from ogive._estimators import parameters
 from ogive._estimators.base import LinearModel, Start
+from ogive._matrices import refuse_dask
 from ogive._selection.curve import Curve, average_folds, make_curve, warn_at_edge
 from ogive._selection.dataset import Dataset
 from ogive._selection.folds import FoldResults, PathScorer, Search, checked_splits, cross_validate
@@ -53,6 +54,7 @@ class CrossValidated(LinearModel):
 
     def _route(self, data: Dataset, groups: Any, params: Params) -> tuple[Params, Params]:
         """The keywords for the splitter, and for the scorer."""
+        refuse_dask(type(self).__name__, groups=groups)
         grouped = {} if groups is None else {"groups": groups}
         weighted = {} if data.sample_weight is None else {"sample_weight": data.sample_weight}
         if not sklearn.get_config()["enable_metadata_routing"]:

@@ -15,6 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted
 
 from ogive._frames import column_names, is_frame
+from ogive._matrices import refuse_dask
 from ogive.plot._curves import (
     checked_names,
     coefficient_name,
@@ -45,6 +46,7 @@ def decision_boundary(
     A region is paler where the model is less sure. In a Pipeline, X is what the first step takes,
     so polynomial features give a curved boundary.
     """
+    refuse_dask("plot.decision_boundary", X=X, y=y)
     classes = _classes(model)
     points, codes = check_array(X, accept_sparse=True), _codes(y, classes)
     if points.shape[1] != 2:
@@ -91,6 +93,7 @@ def report(
     otherwise. Under `standardize=True` they are per standard deviation of the columns of
     `X_test`, so that they can be compared. Several classes get one ROC each, against the rest.
     """
+    refuse_dask("plot.report", X_test=X_test, y_test=y_test, offset=offset)
     estimator, classes = final_estimator(model), _classes(model)
     truth = _codes(y_test, classes)
     while isinstance(model, Pipeline):
