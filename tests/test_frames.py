@@ -106,3 +106,10 @@ def test_other_columns_or_another_order_are_named(frame):
         check_column_order(["b", "a"], X)
     with pytest.raises(ValueError, match=r"unseen at fit time:\n- b\n.*now missing:\n- c\n"):
         check_column_order(["a", "c"], X)
+
+
+@both_libraries
+@pytest.mark.parametrize("values", [["a", "b", "c"], ["1", "?", "3"], [None] * 3])
+def test_a_refusal_names_the_argument_that_the_frame_was_given_as(frame, values):
+    with pytest.raises(ValueError, match="Column 'bad' of sample_weight is"):
+        frame_to_array(frame({"bad": values}), "sample_weight")

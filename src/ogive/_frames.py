@@ -30,13 +30,13 @@ def column_names(X: Any) -> np.ndarray | None:
     return np.array(names if kinds == {str} else list(map(str, names)), dtype=object)
 
 
-def frame_to_array(X: Any) -> np.ndarray:
+def frame_to_array(X: Any, argument: str = "X") -> np.ndarray:
     """The frame's values: float32 if every column is, else float64; a view where it allows one.
 
     Text and date columns are refused by name. Missing values become NaN, which the first pass
-    over the data finds at no cost.
+    over the data finds at no cost. `argument` is what errors call the frame.
     """
-    return _polars_values(X) if _is_from("polars", X) else _pandas_values(X)
+    return _polars_values(X, argument) if _is_from("polars", X) else _pandas_values(X, argument)
 
 
 def check_column_order(expected_names: Sequence[str] | np.ndarray | None, X: Any) -> None:
@@ -57,13 +57,13 @@ def _is_from(library: str, X: object) -> bool:
     return isinstance(X, getattr(sys.modules.get(library), "DataFrame", ()))
 
 
-def _pandas_values(X: Any) -> np.ndarray:
+def _pandas_values(X: Any, argument: str) -> np.ndarray:
     dtypes = X.dtypes.tolist()
     distinct = set(dtypes)
     if any(dtype.kind not in "biuf" for dtype in distinct):
         for index, dtype in enumerate(dtypes):
             if dtype.kind not in "biuf":
-                _check_holds_numbers(X.iloc[:, index])
+                _check_holds_numbers(X.iloc[:, index], argument)
         # Object columns can hold None and pandas.NA, which NumPy will not cast.
         return X.to_numpy(dtype=object, na_value=np.nan).astype(np.float64)
     single = all(dtype.kind == "f" and getattr(dtype, "itemsize", 8) == 4 for dtype in distinct)
@@ -73,30 +73,32 @@ def _pandas_values(X: Any) -> np.ndarray:
     return X.to_numpy(dtype=precision, na_value=np.nan)
 
 
-def _check_holds_numbers(column: Any) -> None:
+def _check_holds_numbers(column: Any, argument: str) -> None:
     present = column.dropna()
     if len(column) and not len(present):
-        raise empty_column(column.name)
+        raise empty_column(column.name, argument)
     if not all(issubclass(kind, _NUMBER_TYPES) for kind in set(map(type, present.tolist()))):
-        raise _not_numeric(column.name, column.dtype, column.tolist())
+        raise _not_numeric(column.name, argument, column.dtype, column.tolist())
 
 
-def _polars_values(X: Any) -> np.ndarray:
+def _polars_values(X: Any, argument: str) -> np.ndarray:
     polars = sys.modules["polars"]
     distinct = set(X.dtypes)
     refused = [dtype for dtype in distinct if not (dtype.is_numeric() or dtype == polars.Boolean)]
     if refused:
         column = next(column for column in X.get_columns() if column.dtype in refused)
         if column.null_count() == len(column):
-            raise empty_column(column.name)
-        raise _not_numeric(column.name, column.dtype, column.to_list())
+            raise empty_column(column.name, argument)
+        raise _not_numeric(column.name, argument, column.dtype, column.to_list())
     if distinct not in ({polars.Float32}, {polars.Float64}):
         X = X.cast(polars.Float64)
     return X.to_numpy()
 
 
-def empty_column(name: object) -> ValueError:
-    return ValueError(f"Column {name!r} of X is empty: every value is missing (NaN). Drop it.")
+def empty_column(name: object, argument: str = "X") -> ValueError:
+    return ValueError(
+        f"Column {name!r} of {argument} is empty: every value is missing (NaN). Drop it."
+    )
 
 
 def _reads_as_number(value: Any) -> bool:
@@ -107,16 +109,16 @@ def _reads_as_number(value: Any) -> bool:
     return True
 
 
-def _not_numeric(name: object, dtype: object, values: list[Any]) -> ValueError:
+def _not_numeric(name: object, argument: str, dtype: object, values: list[Any]) -> ValueError:
     strays = [row for row, value in enumerate(values) if not _reads_as_number(value)]
     if 0 < len(strays) < len(values) / 2:
         return ValueError(
-            f"Column {name!r} of X is not numeric: it has {values[strays[0]]!r} at row "
+            f"Column {name!r} of {argument} is not numeric: it has {values[strays[0]]!r} at row "
             f"{strays[0]}. Drop or mend such cells, then convert the column to numbers."
         )
     return ValueError(
-        f"Column {name!r} of X is not numeric: its type is {dtype}. Drop it, or turn it into "
-        "numbers: text with scikit-learn's OneHotEncoder, dates as the time since a fixed day."
+        f"Column {name!r} of {argument} is not numeric: its type is {dtype}. Drop it, or turn it "
+        "into numbers: text with scikit-learn's OneHotEncoder, dates as the time since a fixed day."
     )
 
 

@@ -11,6 +11,7 @@ from scipy import special
 
 from ogive._naming import feature_labels, score_labels
 from ogive._standard_errors import MAX_FEATURES
+from ogive._validation import as_count
 
 MAX_ROWS = 40  # coefficients shown per table, unless asked for more
 UPPER_QUANTILE = 0.975  # of a two-sided 95% interval
@@ -60,8 +61,7 @@ class Summary:
 
 def summarize(model: Any, max_rows: int | None = MAX_ROWS) -> Summary:
     """Describe a fitted estimator. A table longer than `max_rows` shows its largest terms."""
-    if max_rows is not None and max_rows < 0:
-        raise ValueError(f"max_rows must be None or at least 0, got {max_rows!r}.")
+    max_rows = None if max_rows is None else as_count(max_rows, "max_rows", 0)
     coef = np.atleast_2d(model.coef_)
     estimates = np.column_stack([np.broadcast_to(model.intercept_, len(coef)), coef])
     errors = model.standard_errors_

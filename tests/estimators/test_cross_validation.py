@@ -338,3 +338,8 @@ def test_dask_groups_and_dask_rows_to_score_are_refused_by_name():
         model.fit(X, y, groups=da.from_array(groups))
     with pytest.raises(ValueError, match=r"^X is a Dask .* LogisticRegressionCV\.score"):
         model.fit(X, y, groups=groups).score(da.from_array(X), y)
+
+
+def test_a_c_whose_penalty_overflows_is_named():
+    with pytest.raises(ValueError, match=r"min\(Cs\)=1e-320 is too small"):
+        LogisticRegressionCV(Cs=[1.0, 1e-320]).fit(*classification())

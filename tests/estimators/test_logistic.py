@@ -78,6 +78,8 @@ def test_alpha_and_c_convert_through_the_total_weight():
         ({"C": 0}, "C must be"),
         ({"C": "1"}, "C must be"),
         ({"C": np.nan}, "C must be"),
+        ({"C": 1e-320}, "^C=1e-320 is too small"),
+        ({"verbose": "yes"}, "verbose must be"),
         ({"alpha": -1}, "alpha must be"),
         ({"alpha": np.inf}, "alpha must be"),
         ({"l1_ratio": 2}, "l1_ratio"),
@@ -149,3 +151,11 @@ def test_separable_classes_get_scikit_learns_warning():
         model = LogisticRegression(C=np.inf).fit(X, X[:, 0] > 0)
     assert caught[0].filename == __file__
     assert model.standard_errors_ is None
+
+
+def test_c_and_alpha_convert_where_their_product_with_the_weights_underflows():
+    X, y = classification()
+    weights = np.full(len(y), 1e-30)
+    assert np.isposinf(LogisticRegression(alpha=1e-300).fit(X, y, weights).C_)
+    with pytest.raises(ValueError, match=r"^C=1e-300 is too small"):
+        LogisticRegression(C=1e-300).fit(X, y, weights)

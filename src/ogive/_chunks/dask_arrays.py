@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 from uuid import uuid4
 
@@ -32,7 +33,7 @@ def as_array(values: Any, name: str) -> Any:
     # Optimised one by one, X and y would each get a copy of the steps that they share. That
     # reads the files twice, and after a shuffle the copies need not keep the rows in one order.
     partitions = values.to_delayed(optimize_graph=False)
-    convert: Callable[[Any], Any] = np.asarray if empty.ndim == 1 else frame_to_array
+    convert = np.asarray if empty.ndim == 1 else partial(frame_to_array, argument=name)
     meta = np.asarray(empty) if empty.ndim == 1 else np.empty(empty.shape)
     return from_tasks(
         "read",

@@ -19,7 +19,7 @@ from ogive._results import Path, Solution
 from ogive._selection.dataset import Dataset
 from ogive._standard_errors import standard_errors
 from ogive._summary import MAX_ROWS, Summary, summarize
-from ogive._validation import as_flag
+from ogive._validation import as_count, as_flag
 
 Attributes = dict[str, Any]
 Start = tuple[np.ndarray, Any]  # coef and intercept
@@ -158,7 +158,7 @@ class LinearModel(BaseEstimator):
         return solution
 
     def _solver_verbosity(self) -> int:
-        return self.verbose
+        return as_count(self.verbose, "verbose", 0)
 
     def _warn_unconverged(self, result: Solution | Path) -> None:
         _warnings.warn_unless_converged(

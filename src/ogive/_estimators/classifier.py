@@ -101,7 +101,7 @@ class Classifier(ClassifierMixin, LinearModel):
             "intercept_": np.array(solution.intercept, ndmin=1),
             "n_iter_": np.array([solution.n_iter], dtype=np.int32),
             "alpha_": alpha,
-            "C_": 1.0 / (alpha * problem.total_weight) if alpha else np.inf,
+            "C_": parameters.other_form(alpha, problem.total_weight),
             "objective_": solution.objective,
             "gap_": solution.gap,
             "converged_": solution.converged,

@@ -136,7 +136,7 @@ class LogisticRegression(Classifier):
     def _alpha(self, total_weight: float) -> float:
         if self.alpha is None:
             C = 1.0 if self.C is None else parameters.inverse_strength(self.C, "C")
-            return 1.0 / (C * total_weight)
+            return parameters.alpha_from(C, total_weight, "C")
         if self.C is not None:
             raise ValueError("Give C or alpha, not both: alpha = 1 / (C · total weight).")
         return as_real(self.alpha, "alpha")

@@ -184,6 +184,8 @@ needs_offset_, n_features_in_, feature_names_in_
             count = parameters.grid_size(self.Cs, "Cs")
             listed = np.logspace(*_C_EXPONENTS, count) if count else self.Cs
             Cs = parameters.listed(listed, "Cs", parameters.inverse_strength)
+            # The search holds 1 / C, so that must be finite too.
+            parameters.alpha_from(float(Cs.min()), min(problem.total_weight, 1.0), "min(Cs)")
             search = self._plan(1.0 / Cs, l1_ratios, summed=True, keep_models=True)
             return search, np.tile(Cs, (len(l1_ratios), 1))
         wanted = _DEFAULT_GRID_SIZE if self.alphas is None else self.alphas
@@ -193,7 +195,7 @@ needs_offset_, n_features_in_, feature_names_in_
         else:
             alphas = parameters.listed(wanted, "alphas")
         search = self._plan(alphas, l1_ratios, summed=False, keep_models=True)
-        with np.errstate(divide="ignore"):
+        with np.errstate(divide="ignore", over="ignore"):
             return search, 1.0 / (search.strengths * problem.total_weight)
 
     def _average_of_folds(
@@ -208,7 +210,7 @@ needs_offset_, n_features_in_, feature_names_in_
         coef, intercept = model[:, :-1].copy(), model[:, -1].copy()
         C, l1_ratio = float(Cs[rows, columns].mean()), float(l1_ratios[rows].mean())
         # The average is no optimum. Solving from it measures its objective, and how far off it is.
-        alpha = 1.0 / (C * data.problems[0].total_weight)
+        alpha = parameters.other_form(C, data.problems[0].total_weight)
         optimum = self._fit_at(data, alpha, l1_ratio, (coef, intercept))
         objective = optimum["history_"].objective[:1]
         return optimum | {

@@ -21,6 +21,20 @@ def inverse_strength(value: Any, name: str) -> float:
     return float(value)
 
 
+def other_form(value: float, total_weight: float) -> float:
+    """alpha from C, or C from alpha."""
+    product = value * total_weight
+    return 1.0 / product if product else np.inf
+
+
+def alpha_from(C: float, total_weight: float, name: str) -> float:
+    """The strength that a checked C stands for, which must be finite."""
+    alpha = other_form(C, total_weight)
+    if alpha == np.inf:
+        raise ValueError(f"{name}={C!r} is too small: 1 / (C · total weight) overflows. Raise it.")
+    return alpha
+
+
 def share(value: Any, name: str) -> float:
     """A number from 0 to 1."""
     return as_real(value, name, 1.0)

@@ -19,6 +19,7 @@ from ogive._selection.curve import Curve, average_folds, make_curve, warn_at_edg
 from ogive._selection.dataset import Dataset
 from ogive._selection.folds import FoldResults, PathScorer, Search, checked_splits, cross_validate
 from ogive._selection.held_out import path_scorer
+from ogive._validation import as_count
 from ogive._warnings import warn
 
 Params = dict[str, Any]
@@ -45,7 +46,7 @@ class CrossValidated(LinearModel):
         return router
 
     def _solver_verbosity(self) -> int:
-        return max(self.verbose - 1, 0)  # the first level is the progress bar
+        return max(super()._solver_verbosity() - 1, 0)  # the first level is the progress bar
 
     def _scoring(self) -> Any:
         if not (self.scoring is None or isinstance(self.scoring, str) or callable(self.scoring)):
@@ -104,7 +105,7 @@ class CrossValidated(LinearModel):
             summed=summed,
             solver=parameters.solver(self.solver),
             n_jobs=self.n_jobs,
-            verbose=self.verbose,
+            verbose=as_count(self.verbose, "verbose", 0),
             keep_models=keep_models,
         )
 
