@@ -6,7 +6,6 @@ import json
 import os
 import re
 import shutil
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +14,7 @@ from typing import Any
 import ogive
 from ogive._json_values import decode, encode
 from ogive._predictor import Predictor
+from ogive._warnings import warn
 
 FORMAT = "ogive-model"
 VERSION = 1
@@ -94,10 +94,10 @@ def _encode_all(values: dict[str, Any]) -> dict[str, Any]:
         except TypeError as error:
             if name not in _DISPENSABLE:
                 raise TypeError(f"Cannot save {name}: {error}.") from None
-            warnings.warn(
+            warn(
                 f"The parameter {name} is not saved: {error}. The loaded model predicts the "
                 f"same, but set {name} again before you refit it.",
-                stacklevel=3,
+                UserWarning,
             )
     return encoded
 

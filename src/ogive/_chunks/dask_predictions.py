@@ -8,8 +8,8 @@ import dask.array as da
 import numpy as np
 
 from ogive._chunks.dask_arrays import as_dask_matrix
-from ogive._chunks.dask_problem import as_rows
 from ogive._chunks.dask_rows import DaskRows
+from ogive._chunks.vectors import as_rows
 from ogive._frames import check_column_order
 from ogive._matrices import schema
 from ogive._threads import single_threaded_blas

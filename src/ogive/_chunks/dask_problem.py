@@ -4,14 +4,12 @@ import copy
 from numbers import Real
 from typing import Any
 
-import numpy as np
-
-from ogive._chunks.dask_arrays import as_array, as_dask_matrix
+from ogive._chunks.dask_arrays import as_dask_matrix
 from ogive._chunks.dask_rows import DaskRows
 from ogive._chunks.problem import ChunkedProblem
 from ogive._chunks.survey import OUTPUTS, WEIGHT, padded
-from ogive._matrices import is_dask
-from ogive._validation import Floats, as_floats, as_weights
+from ogive._chunks.vectors import as_column, as_rows
+from ogive._validation import Floats, as_weights
 
 
 class DaskProblem(ChunkedProblem):
@@ -51,18 +49,3 @@ class DaskProblem(ChunkedProblem):
         counted = copy.copy(self)  # the grid counts the rows with weight, as the survey has
         counted.n_samples, counted.weights = self.survey.n_weighted, None
         return ChunkedProblem.alpha_grid(counted, count, l1_ratio, eps)
-
-
-def as_rows(values: Any, name: str) -> Any:
-    """A Dask array if Dask holds the values, else floats in memory."""
-    return as_array(values, name) if is_dask(values) else as_floats(values, name)
-
-
-def as_column(values: Any, name: str) -> Any:
-    """`as_rows`, for one value a row. A column vector will do."""
-    values = as_rows(values, name)
-    if values.ndim == 2 and values.shape[1] == 1:
-        return values[:, 0]
-    if np.ndim(values) != 1:
-        raise ValueError(f"{name} needs one value for each row, but has shape {values.shape}.")
-    return values

@@ -142,6 +142,15 @@ class LinearModel(BaseEstimator):
             random_state=parameters.seed(self.random_state),
         )
 
+    def _last_fit(self, data: Dataset) -> Start | None:
+        """Where `warm_start` begins, with a row for each score."""
+        if not as_flag(self.warm_start, "warm_start") or not hasattr(self, "coef_"):
+            return None
+        coef = np.atleast_2d(self._dense_coef())
+        if coef.shape != (data.n_scores, data.problems[0].n_features):
+            return None
+        return coef, np.full(len(coef), self.intercept_ if self.fit_intercept else 0.0)
+
     def _solve(
         self, problem: Problem, alpha: float, l1_ratio: float, start: Start | None
     ) -> Solution:

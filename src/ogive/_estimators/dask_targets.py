@@ -10,8 +10,8 @@ import numpy as np
 from sklearn.metrics import accuracy_score
 
 from ogive._chunks.dask_arrays import as_array
-from ogive._chunks.dask_problem import as_column, as_rows
 from ogive._chunks.dask_rows import DaskRows
+from ogive._chunks.vectors import as_column, as_rows
 from ogive._estimators import labels
 from ogive._matrices import is_dask
 from ogive._selection.dataset import apply_class_weight

@@ -11,7 +11,7 @@ from ogive._estimators import parameters
 from ogive._estimators.base import Start
 from ogive._estimators.classifier import Classifier
 from ogive._selection.dataset import Dataset
-from ogive._validation import as_flag, as_real
+from ogive._validation import as_real
 
 
 class LogisticRegression(Classifier):
@@ -129,7 +129,7 @@ class LogisticRegression(Classifier):
             A known part of the linear scores. The predict methods then need one too.
         """
         data = self._dataset(X, y, sample_weight, offset)
-        start = self._last_fit(data) if as_flag(self.warm_start, "warm_start") else None
+        start = self._last_fit(data)
         alpha = self._alpha(data.problems[0].total_weight)
         return self._keep(data, self._fit_at(data, alpha, self.l1_ratio, start))
 
@@ -142,13 +142,9 @@ class LogisticRegression(Classifier):
         return as_real(self.alpha, "alpha")
 
     def _last_fit(self, data: Dataset) -> Start | None:
-        if not hasattr(self, "coef_") or data.classes is None:
-            return None
-        coef, classes = self._dense_coef(), np.asarray(getattr(self, "classes_", data.classes))
-        same_shape = coef.shape == (data.n_scores, data.problems[0].n_features)
-        if not same_shape or classes.tolist() != data.classes.tolist():
-            return None
-        return coef, np.full(len(coef), self.intercept_ if self.fit_intercept else 0.0)
+        start, classes = super()._last_fit(data), np.asarray(data.classes)
+        known = np.asarray(getattr(self, "classes_", classes))
+        return start if start is not None and known.tolist() == classes.tolist() else None
 
     def _sklearn_twin(self) -> BaseEstimator:
         return self._twin_with(self.l1_ratio)

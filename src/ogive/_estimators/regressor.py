@@ -10,6 +10,7 @@ from sklearn import linear_model
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import r2_score
 
+from ogive._chunks.vectors import as_rows
 from ogive._constraints import as_bounds
 from ogive._estimators.base import Attributes, LinearModel, Start
 from ogive._estimators.labels import require_target
@@ -18,7 +19,7 @@ from ogive._matrices import is_dask, refuse_dask, schema
 from ogive._problem import share_gram
 from ogive._results import History, Solution
 from ogive._selection.dataset import Dataset
-from ogive._validation import as_flag, as_floats
+from ogive._validation import as_flag
 
 
 class Regressor(RegressorMixin, LinearModel):
@@ -61,14 +62,6 @@ class Regressor(RegressorMixin, LinearModel):
                 problems.append(problems[0].replace(y=y[:, target], offset=offsets[target]))
             share_gram(problems)
         return Dataset(problems, y, problems[0].weights)
-
-    def _last_fit(self, data: Dataset) -> Start | None:
-        if not as_flag(self.warm_start, "warm_start") or not hasattr(self, "coef_"):
-            return None
-        coef = np.atleast_2d(self._dense_coef())
-        if coef.shape != (data.n_scores, data.problems[0].n_features):
-            return None
-        return coef, np.full(len(coef), self.intercept_ if self.fit_intercept else 0.0)
 
     def _fit_at(
         self, data: Dataset, alphas: list[float], l1_ratio: float, start: Start | None
@@ -130,22 +123,13 @@ class RidgeRegressor(Regressor):
 def as_targets(y: Any) -> np.ndarray:
     """y as floats, of any shape."""
     require_target(y)
-    return _as_rows(y, "y")
-
-
-def _as_rows(values: Any, name: str) -> Any:
-    """Floats, unless Dask holds the values: those stay lazy."""
-    if not is_dask(values):
-        return as_floats(values, name)
-    from ogive._chunks.dask_arrays import as_array
-
-    return as_array(values, name)
+    return as_rows(y, "y")
 
 
 def _offset_columns(offset: Any, shape: tuple[int, ...]) -> list[Any]:
     if offset is None:
         return [None] * shape[1]
-    offset = _as_rows(offset, "offset")
+    offset = as_rows(offset, "offset")
     if offset.shape[1:] != shape[1:] and not (shape[1] == 1 and offset.ndim == 1):
         raise ValueError(f"offset must have the shape of y, {shape}, got {offset.shape}.")
     return [offset] if offset.ndim == 1 else [offset[:, target] for target in range(shape[1])]

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from ogive._problem import Problem
 from ogive._results import Path, Solution
@@ -122,6 +121,8 @@ def progress(n_fits: int, verbose: int) -> Iterator[Callable[[], object]]:
     if not verbose:
         yield lambda: None
         return
+    from tqdm.auto import tqdm
+
     with tqdm(total=n_fits, desc="Cross-validating", unit="fit") as bar:
         yield bar.update
 
