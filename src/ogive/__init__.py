@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from ogive._model_file import load, load_predictor, save
     from ogive._predictor import Predictor
     from ogive._results import Path, Solution, Status
+    from ogive._selection import GridEdgeWarning
     from ogive._solve import solve, solve_path
     from ogive._warnings import ConvergenceWarning, SeparationWarning
 
@@ -38,6 +39,7 @@ __all__ = [
     "ElasticNet",
     "ElasticNetCV",
     "GradientDescent",
+    "GridEdgeWarning",
     "Lasso",
     "LassoCV",
     "LogisticRegression",
@@ -76,6 +78,7 @@ _HOMES = {
     "_model_file": "load load_predictor save",
     "_predictor": "Predictor",
     "_results": "Path Solution Status",
+    "_selection": "GridEdgeWarning",
     "_solve": "solve solve_path",
     "_warnings": "ConvergenceWarning SeparationWarning",
 }

@@ -36,8 +36,9 @@ def solve_many(
     """`solve` for a batch: bootstrap weights, many targets, or a stack of small matrices.
 
     Any of `X`, `y`, `sample_weight`, `offset` and the start may have a leading axis over the
-    fits; the others are shared. A fit that fails has NaN results, ``converged`` false and its
-    reason in ``status``, and spoils no other. The other parameters are those of `solve`.
+    fits; the others are shared. A fit that fails has ``converged`` false and its reason in
+    ``status``, and spoils no other. If its input was invalid, its results are NaN. The other
+    parameters are those of `solve`.
 
     Returns
     -------
@@ -53,7 +54,7 @@ def solve_many(
     n_threads = thread_count(n_jobs)
     n_workers = min(n_threads, n_fits)
     options |= {"loss": loss, "feature_names": names, "n_jobs": n_threads // n_workers}
-    workers = [_new_worker(shared, stacks, options) for _ in range(n_workers)]
+    workers = {0: _new_worker(shared, stacks, options)}
     problem = workers[0][0]
     shape = (n_fits, problem.n_outputs, problem.n_features)
     starts = _starts(problem, start_point(coef_init, intercept_init), shape)
@@ -62,6 +63,8 @@ def solve_many(
     n_ranges = min(n_fits, n_workers * _RANGES_PER_THREAD)
 
     def solve_part(number: int, worker: int) -> None:
+        if worker not in workers:  # made on its own thread, so that Ctrl-C can stop it
+            workers[worker] = _new_worker(shared, stacks, options)
         fits = n_fits * number // n_ranges, n_fits * (number + 1) // n_ranges
         solve_range(*workers[worker][1:], *fits, l1, l2, *starts, coefs, intercepts, reports)
 
@@ -116,7 +119,9 @@ def _new_worker(
     """A solver that reads its own slots, into which each fit's part of the stacks is copied."""
     slots = {name: np.ones_like(stack[0]) for name, stack in stacks.items()}
     if "y" in slots:  # valid targets, so that only what the fits share is judged now
-        slots["y"].flat = np.arange(options.get("n_classes", 2))
+        weights = shared.get("sample_weight", slots["y"])
+        turns = np.cumsum(np.resize(weights, slots["y"].size) > 0)
+        slots["y"].flat = turns % options.get("n_classes", 2)
     problem = Problem(**shared, **slots, **options)
     if problem.present is not None:
         raise ValueError("y must use every class code from 0 to its largest.")

@@ -14,7 +14,8 @@ def _by_name(values: Any, name: str, names: Names) -> list[tuple[NDArray[np.bool
     """For each key of a dict or Series, the columns that it names and its value."""
     if names is None:
         raise ValueError(
-            f"{name} is given by column name, so X must be a frame with named columns."
+            f"{name} is given by column name, so X must be a frame with named columns. "
+            "In a Pipeline, call set_output(transform='pandas')."
         )
     unknown = [key for key, _ in values.items() if not isinstance(key, str) or key not in names]
     if unknown:

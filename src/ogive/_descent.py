@@ -10,7 +10,6 @@ import numpy as np
 
 from ogive._results import Solution, Status
 from ogive._solvers.descent import Descent
-from ogive._solvers.solver import Solver
 
 if TYPE_CHECKING:
     from ogive._newton import Recorder
@@ -62,16 +61,7 @@ def _safe_rate(problem: Problem, l2: float) -> float:
 
 def _optimum(problem: Problem, l1: float, l2: float) -> tuple[float, Status]:
     """A lower bound on P*, from Newton's method. A small step proves nothing on raw data."""
-    newton = Solver(
-        problem.data,
-        problem.factors,
-        problem.lower,
-        problem.upper,
-        problem.standardize,
-        0.1 * min(problem.tol or 1.0, 1e-7),
-        1000,
-    )
-    newton.restart()
+    newton = problem.new_solver(tol=0.1 * min(problem.tol or 1.0, 1e-7), max_iter=1000)
     status = problem.check(newton.run(l1, l2))
     return max(newton.objective - newton.gap, 0.0), status
 

@@ -26,15 +26,18 @@ def alpha_grid(problem: Problem, count: int, l1_ratio: float, eps: float | None)
     n_weighted = problem.n_samples if weights is None else np.count_nonzero(weights)
     n_rows = max(float(n_weighted), problem.total_weight)
     if l1_ratio > 0:
-        top = _zeroing_strength(problem, factors) / l1_ratio * _JUST_ABOVE
+        top, leader = _zeroing_strength(problem, factors)
+        top *= _JUST_ABOVE / l1_ratio
         span = 1e-3 if n_rows > problem.n_features else 1e-2
+        if eps is None and top and n_rows > problem.n_features and not problem.standardize:
+            span *= _reach_for_units(problem, factors, leader)
     else:
         top, span = _ridge_range(problem, factors, n_rows)
     return (top or 1.0) * np.geomspace(1.0, eps or span, count)
 
 
-def _zeroing_strength(problem: Problem, factors: Floats) -> float:
-    """The largest slope of a penalised zero, once the intercept and the free columns are fitted."""
+def _zeroing_strength(problem: Problem, factors: Floats) -> tuple[float, int]:
+    """The largest slope of a penalised zero once the free columns are fitted, and its column."""
     lower = np.full(len(factors), -np.inf) if problem.lower is None else problem.lower
     upper = np.full(len(factors), np.inf) if problem.upper is None else problem.upper
     penalised, rest = factors > 0, np.clip(0.0, lower, upper)
@@ -47,7 +50,22 @@ def _zeroing_strength(problem: Problem, factors: Floats) -> float:
     if problem.standardize:
         variances = solver.column_variances()
         factors = factors * np.sqrt(np.where(variances > 0, variances, 1.0))
-    return float(np.max(urges[penalised] / factors[penalised], initial=0.0))
+    urges = np.divide(urges, factors, out=np.zeros(len(factors)), where=penalised)
+    return max(float(urges.max()), 0.0), int(urges.argmax())
+
+
+def _reach_for_units(problem: Problem, factors: Floats, leader: int) -> float:
+    """How much further to go, so that columns in far smaller units than the first can enter."""
+    deviations = np.sqrt(problem.new_solver().column_variances())
+    usable = (deviations > 0) & (factors > 0)
+    if not usable[leader]:
+        return 1.0
+    small = _lower_quartile(deviations[usable] / factors[usable])
+    return min(10.0 * small * factors[leader] / deviations[leader], 1.0)
+
+
+def _lower_quartile(values: Floats) -> float:
+    return float(np.quantile(values, 0.25, method="lower"))
 
 
 def _ridge_range(problem: Problem, factors: Floats, n_rows: float) -> tuple[float, float]:
@@ -60,7 +78,8 @@ def _ridge_range(problem: Problem, factors: Floats, n_rows: float) -> tuple[floa
     if not usable.any():
         return 1.0, 1e-3
     scales = (1.0 if problem.standardize else variances[usable]) / factors[usable]
-    typical = np.exp(np.log(scales).mean()) * len(scales) / n_rows
+    typical = min(np.exp(np.log(scales).mean()), 10.0 * _lower_quartile(scales))
+    typical *= len(scales) / n_rows
     squared = problem.loss == "squared"
     top = (100.0 if squared else 10.0) * scales.sum()
     return float(top), float((1e-5 if squared else 2e-4) * typical / top)

@@ -157,16 +157,16 @@ class Problem:
             rows = new_loss(loss, self.y, weights, None, 1, None)
         return InMemory(wrap(self.X), rows, new_team(self.n_threads), self.fit_intercept, self.seed)
 
-    def new_solver(self) -> Solver:
-        """One at the null model."""
+    def new_solver(self, tol: float | None = None, max_iter: int | None = None) -> Solver:
+        """One at the null model, by default with this problem's limits."""
         solver = Solver(
             self.data,
             self.factors,
             self.lower,
             self.upper,
             self.standardize,
-            self.tol,
-            self.max_iter,
+            tol or self.tol,
+            max_iter or self.max_iter,
         )
         self.check(solver.restart())
         return solver

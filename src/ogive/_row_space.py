@@ -26,6 +26,7 @@ _MAX_ROWS = 2000  # as for any Gram matrix
 _WIDTH_PER_ROW = 3  # a narrower X would not shrink enough
 _FEWEST_COLUMNS = 200  # below it, the plain Gram matrix is cheaper than this set-up
 _DOMINANT = 1e6  # a column whose square is this far above the usual variance would swamp K
+_PASSES_PER_ROOT_CONDITION = 2.3  # of L-BFGS, as counted on wide data
 _TIGHTER = 1e-6  # the check on X is a bound, and far stricter than the smaller problem's gap
 
 
@@ -36,8 +37,9 @@ def _saves_passes(problem: Problem, l2: float) -> bool:
     curvature = 1.0 if problem.loss == "squared" else 0.25
     condition = curvature * (1.0 if problem.standardize else variance) * p / n / max(l2, 1e-300)
     newton_steps = 1 if problem.loss == "squared" else 5
-    cost = 10 + (n / 20 + newton_steps * n * n / (15 * p)) / problem.n_outputs**0.5
-    return bool(cost < 10 + 2.3 * condition**0.5)
+    kernel_passes, step_passes = n / 20, n * n / (15 * p)  # BLAS's speed against memory's
+    passes = (kernel_passes + newton_steps * step_passes) / problem.n_outputs**0.5
+    return bool(passes < _PASSES_PER_ROOT_CONDITION * condition**0.5)
 
 
 class RowSpace:
@@ -62,7 +64,7 @@ class RowSpace:
             sizes = (variances + (means + columns.shift()) ** 2) / weights
             spreads = (variances / weights)[(variances > 0) & (weights > 0)][::16]
             spanned = sizes <= _DOMINANT * (np.median(spreads) if len(spreads) else 0.0)
-        if p - spanned.sum() > n or not np.isfinite(variances).all():
+        if p - spanned.sum() > n or not len(spreads) or not np.isfinite(variances).all():
             return None
         return cls(problem, weights, spanned)
 

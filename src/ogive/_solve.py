@@ -108,7 +108,8 @@ def solve_path(
         strength that zeroes every penalised coefficient; for pure L2 it spans the columns'
         curvature.
     eps : float, optional
-        The grid's last strength over its first. With L1 it is 0.001, or 0.01 for wide data.
+        The grid's last strength over its first. With L1 it is 0.001, less if the columns' units
+        are very unequal, or 0.01 for wide data.
     verbose : int
         If not 0, show a progress bar.
 

@@ -24,7 +24,7 @@ def as_numbers(values: Any, name: str) -> NDArray[Any]:
     if values is None:
         raise ValueError(f"{name} is required, but is None.")
     if is_frame(values):
-        return frame_to_array(values)
+        return frame_to_array(values, name)
     if hasattr(values, "mask") and np.ma.is_masked(values):
         place = describe_place(np.argwhere(values.mask)[0])
         raise ValueError(f"{name} has a masked value at {place}. Drop or fill it first.")

@@ -96,3 +96,10 @@ def test_standard_errors_are_there_only_when_valid(name):
     assert_allclose(model.fit(X, np.c_[y, 2 * y]).standard_errors_, [expected, 2 * expected])
     assert model.set_params(positive=True).fit(X, y).standard_errors_ is None
     assert not hasattr(model, "residual_dof_")
+
+
+def test_several_targets_share_one_gram_matrix_and_equal_separate_fits():
+    rng = np.random.default_rng(0)
+    X, Y = rng.standard_normal((3000, 80)) + 100, rng.standard_normal((3000, 4))
+    together = ogive.Ridge().fit(X, Y).coef_
+    np.testing.assert_allclose(together, [ogive.Ridge().fit(X, y).coef_ for y in Y.T], atol=1e-10)

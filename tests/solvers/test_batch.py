@@ -75,3 +75,10 @@ def test_each_fit_can_have_its_own_start(loss):
 def test_what_spoils_every_fit_is_an_error(X, y, message):
     with pytest.raises(ValueError, match=message):
         ogive.solve_many(X, y, alpha=0.1)
+
+
+def test_shared_weights_may_leave_out_every_other_row():
+    given = stack("logistic")
+    X, y, weights = given["X"][0], given["y"], np.arange(60) % 2
+    many = ogive.solve_many(X, y, alpha=0.1, sample_weight=weights)
+    assert_array_equal(many.coef[3], ogive.solve(X, y[3], alpha=0.1, sample_weight=weights).coef)

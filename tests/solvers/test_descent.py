@@ -97,3 +97,11 @@ def test_a_run_that_diverges_raises(loss):
 def test_bad_settings_are_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         GradientDescent(**options)
+
+
+def test_a_huge_offset_does_not_loosen_the_stop():
+    rng = np.random.default_rng(0)
+    X, offset = rng.standard_normal((200, 3)), 1e8 * rng.standard_normal(200)
+    y, options = draw_target(rng, X, "squared"), {"loss": "squared", "alpha": 0.01}
+    fit = ogive.solve(X, y + offset, offset=offset, solver=GradientDescent(), **options)
+    assert fit.objective == pytest.approx(ogive.solve(X, y, **options).objective, rel=1e-6)

@@ -93,3 +93,11 @@ def test_predict_gives_the_means_at_every_strength(loss):
 def test_verbose_shows_a_bar(capsys):
     ogive.solve_path([[0], [1], [2]], [0, 1, 0], alphas=7, verbose=1)
     assert "7/7" in capsys.readouterr().err
+
+
+def test_the_l1_grid_goes_low_enough_for_columns_in_small_units():
+    rng = np.random.default_rng(0)
+    X = correlated(rng, 300, 4, shared=0)
+    y = X.sum(axis=1) + rng.logistic(size=300) > 0
+    path = ogive.solve_path(X * [1e5, 1, 1, 1], y, alphas=5)
+    assert path.coefs[-1].all()

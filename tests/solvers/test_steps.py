@@ -91,3 +91,27 @@ def test_wide_l2_with_free_and_dominant_columns(loss, standardize):
     fit, best = ogive.solve(X, y, **options), ogive.reference.solve(X, y, **options)
     assert fit.objective == pytest.approx(best.objective, rel=1e-9)
     np.testing.assert_allclose(fit.coef, best.coef, atol=1e-6)
+
+
+@pytest.mark.parametrize("loss", ["logistic", "squared"])
+def test_more_identical_columns_than_a_working_set_holds(loss):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((100, 1000))
+    X[:, :200] = X[:, :1]
+    y = (X[:, 0] + rng.standard_normal(100) > 0) * 1.0
+    fit = ogive.solve(X, y, loss=loss, alpha=0.133, l1_ratio=1)
+    assert violation(X, y, fit, loss, 0.133, 0.0, None) < 1e-7
+
+
+def test_an_all_zero_wide_matrix_gives_the_null_model():
+    fit = ogive.solve(np.zeros((20, 400)), np.arange(20) % 2, alpha=1e-4, standardize=True)
+    assert not fit.coef.any()
+
+
+def test_a_tall_fit_needs_few_passes_and_no_full_gram_matrix():
+    rng = np.random.default_rng(0)
+    X = correlated(rng, 100_000, 15)
+    problem = Problem(X, draw_target(rng, X, "logistic"), loss="logistic")
+    assert problem.solve(1e-5, 0.0).converged
+    assert problem.data.n_passes <= 6
+    assert problem.data.n_grams == 0

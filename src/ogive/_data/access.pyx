@@ -113,7 +113,7 @@ cdef class ChunkAccess(Access):
     def suggest_origin(self):
         """A (shift, baseline) that suits this chunk, which must have weight."""
         self.chunk.matrix.centre(self.chunk.loss)
-        return self.shift(), self.chunk.loss.y[self.chunk.loss.sample_row(0.5)]
+        return self.shift(), self.chunk.loss.target(self.chunk.loss.sample_row(0.5))
 
     def adopt_origin(self, const double[::1] shift, double baseline):
         """In place of `prepare`: use the shift and the baseline that all chunks share."""

@@ -11,7 +11,8 @@ from ogive._runtime.vectors cimport uniform
 cdef enum:
     COUPLING = WHOLE  # the part of the whole matrix outside the outputs' own blocks
     TILE_ENTRIES = 4096  # a narrow tile stays in the L1 cache
-    SCAN_ROWS = 256
+    WIDE_TILE = 200  # from here syrk gains from more rows, if the data is as large as the tile
+    SCAN_ROWS = 256  # whose curvature is looked at together
     MAX_RATE_TRIALS = 8
     FREE_PARTIAL_ENTRIES = 1 << 18  # partial sums up to this size are outside the memory budget
 
@@ -192,7 +193,9 @@ cdef class GramBuilder(Workspace):
                              0, (width * width + 1) // (1 + self.layout.single), 0, work)
         if width == 0:
             return 0
-        self.tile_rows = min(max(TILE_ENTRIES // width, 128 if width < 200 else 256), MAX_TILE_ROWS)
+        self.tile_rows = min(max(TILE_ENTRIES // width, MAX_TILE_ROWS // 2), MAX_TILE_ROWS)
+        if width >= WIDE_TILE and self.passes.view.n_entries > width * MAX_TILE_ROWS:
+            self.tile_rows = MAX_TILE_ROWS
         job.scratch_size = 1 + self.tile_rows * (1 + self.layout.n_groups)
         job.scratch_size += width * (2 if self.by_pairs else self.tile_rows)
         job.max_chunks = max(self.passes.view.n_entries // 32, FREE_PARTIAL_ENTRIES) // job.length

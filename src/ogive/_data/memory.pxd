@@ -23,6 +23,7 @@ cdef class InMemory(Data):
     cdef bint gradient_is_full
     cdef double[::1] shared_gram
 
+    cdef void forget_rows(self) noexcept nogil
     cdef Status add_up(self) except RAISED nogil
     cdef bint shares(self, GramPlan plan) noexcept nogil
     cdef int choose_view(self) except -1 nogil

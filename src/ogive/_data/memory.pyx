@@ -35,16 +35,20 @@ cdef class InMemory(Data):
         self.reserve(&self.no_intercepts, loss.n_outputs)
         clear(self.no_intercepts, loss.n_outputs)
 
+    cdef void forget_rows(self) noexcept nogil:
+        self.passes.revisited = self.passes.curved = self.builder.sampler.sized = False
+
     cdef Status add_up(self) except RAISED nogil:
         """Check y and the weights, and total the weight of the rows in use."""
         self.passes.totals(self.totals)
-        self.passes.revisited = self.passes.curved = self.builder.sampler.sized = False
+        self.forget_rows()
         return self.take_totals(self.totals)
 
     cdef Status prepare(self) except RAISED nogil:
         self.stride = self.passes.sweep.stride = 1
+        self.loss.cautious = False
         if self.quadratic and self.intercept:
-            self.baseline = self.loss.baseline = self.loss.y[self.loss.sample_row(0.5)]
+            self.baseline = self.loss.baseline = self.loss.target(self.loss.sample_row(0.5))
         cdef Status status = self.add_up()
         if status == CONVERGED:
             status = self.find_null_model(self.loss, self.totals)
@@ -67,7 +71,7 @@ cdef class InMemory(Data):
         if stride > 1 and self.add_up() == CONVERGED:
             return True
         self.stride = self.passes.sweep.stride = 1
-        self.passes.revisited = self.passes.curved = self.builder.sampler.sized = False
+        self.forget_rows()
         self.total_weight = self.full_weight
         return False
 

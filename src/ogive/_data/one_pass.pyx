@@ -4,8 +4,8 @@ from libc.math cimport fabs
 
 from ogive._data.memory cimport InMemory
 from ogive._runtime.status cimport CONVERGED, Status
+from ogive._runtime.vectors cimport soft_threshold
 from ogive._runtime.workspace cimport index
-from ogive._solvers.penalty cimport soft_threshold
 
 
 def cost_and_gradient(

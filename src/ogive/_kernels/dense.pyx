@@ -229,10 +229,12 @@ cdef void transpose(
 cdef void store_medians(DenseMatrix X, const floating[:, ::1] A, const index* rows) noexcept nogil:
     cdef index j, a = rows[0], b = rows[1], c = rows[2]
     cdef double* shift = X.shift
-    for j in range(X.n_columns if X.by_columns else 0):
-        shift[j] = median(A[j, a], A[j, b], A[j, c])
-    for j in range(0 if X.by_columns else X.n_columns):
-        shift[j] = median(A[a, j], A[b, j], A[c, j])
+    if X.by_columns:
+        for j in range(X.n_columns):
+            shift[j] = median(A[j, a], A[j, b], A[j, c])
+    else:
+        for j in range(X.n_columns):
+            shift[j] = median(A[a, j], A[b, j], A[c, j])
 
 
 cdef class DenseMatrix(Matrix):

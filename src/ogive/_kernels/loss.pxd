@@ -35,6 +35,10 @@ cdef class Loss(Workspace):
         self, index start, index stop, const double* intercepts, double* values, double* sums
     ) noexcept nogil
 
+    cdef inline double target(self, index row) noexcept nogil:
+        """What the features are left to explain: in least squares, y less its offset."""
+        return self.y[row] - self.offset[row] if self.quadratic and self.has_offset else self.y[row]
+
     cdef inline double weight(self, index row) noexcept nogil:
         return self.weights[row] if self.weighted else 1.0
 

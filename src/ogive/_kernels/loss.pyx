@@ -35,7 +35,7 @@ cdef class Loss(Workspace):
         """Add up what `null_model` needs, and count rows with an invalid y or weight."""
 
     cdef double null_model(self, const double* totals, double* intercepts) noexcept nogil:
-        """The best intercepts and their mean loss, with no features or offset."""
+        """The best intercepts alone, and their mean loss. A classifier's ignore the offset."""
         return 0.0
 
     cdef void evaluate(

@@ -21,7 +21,7 @@ cdef enum:
 cdef double FLAT_SCORE = 700.0
 # A badly wrong row keeps this much curvature, so that no Newton step is infinite.
 cdef double CURVATURE_FLOOR = 1e-8
-cdef double CAUTIOUS_FLOOR = 0.15
+cdef double CAUTIOUS_FLOOR = 0.15  # early on: no row then asks for a step of more than about 7
 
 
 cdef inline double lane_sum(double* lanes) noexcept nogil:
@@ -96,7 +96,7 @@ cdef class ScalarLoss(Loss):
             first = start + strip * LANES
             weights = self.weights_from(first)
             for i in range(min(<index> LANES, stop - first)):
-                y = self.y[first + i]
+                y = self.target(first + i)
                 lanes[INVALID_ROWS][i] += (
                     0.0 if valid_weight(weights[i]) & (y >= lowest) & (y <= highest) else 1.0
                 )

@@ -22,7 +22,7 @@ from ogive._runtime.workspace cimport index
 import numpy as np
 
 cdef enum:
-    TASK_COLUMNS = 256
+    TASK_COLUMNS = 256  # enough to hide the hand-over to a thread
 
 cdef enum Operation:
     DOTS

@@ -186,17 +186,19 @@ cdef inline void add_lines(
 
 cdef inline index find(
     const position[::1] places, const int64_t[::1] starts, Request* request, index row,
-    index column, index hint,
+    index column, index from_start, index from_end,
 ) noexcept nogil:
-    """Where an entry is stored, or −1. Its place within another row is a good `hint`."""
+    """Where an entry is stored, or −1. Its distances from another row's ends are hints."""
     cdef index k, line = column if request.by_columns else row
     cdef index low = starts[line], high = starts[line + 1]
     if request.by_columns:
         k = first_from(places, low, high, row)
         return k if k < high and places[k] == row else -1
-    if low + hint < high and places[low + hint] == column:
-        return low + hint
-    for k in reversed(range(low, high)):
+    if low + from_start < high and places[low + from_start] == column:
+        return low + from_start
+    if high - from_end >= low and places[high - from_end] == column:
+        return high - from_end
+    for k in range(low, high):
         if places[k] == column:
             return k
     return -1
@@ -215,12 +217,13 @@ cdef inline void shift_full_columns(
     cdef double middle, spread
     for i in range(request.n_rows if request.by_columns else 0):
         n_weighted += request.vectors == NULL or request.vectors[i] > 0.0
-    for number in range(request.n_columns if request.by_columns else starts[rows[0] + 1] - first):
+    cdef index count = request.n_columns if request.by_columns else starts[rows[0] + 1] - first
+    for number in range(count):
         column = number if request.by_columns else places[first + number]
         if request.by_columns and starts[column + 1] - starts[column] < n_weighted:
             continue
         for i in range(3):
-            found[i] = find(places, starts, request, rows[i], column, number)
+            found[i] = find(places, starts, request, rows[i], column, number, count - number)
         if min(found[0], found[1], found[2]) < 0:
             continue
         middle = median(values[found[0]], values[found[1]], values[found[2]])
@@ -232,7 +235,7 @@ cdef inline void shift_full_columns(
             continue
         for i in range(request.n_rows):
             if request.vectors == NULL or request.vectors[i] > 0.0:
-                if find(places, starts, request, i, column, number) < 0:
+                if find(places, starts, request, i, column, number, count - number) < 0:
                     break
         else:
             request.out[column] = middle

@@ -184,10 +184,13 @@ cdef class Team:
 
 # Apart, because a function with a Python variable takes the GIL on every return.
 cdef void look_for_signals(Team self) noexcept with gil:
+    cdef Team ancestor = self.parent
     try:
         PyErr_CheckSignals()
-        if self.parent is not None and self.parent.cancelled:
-            raise KeyboardInterrupt
+        while ancestor is not None:
+            if ancestor.cancelled:
+                raise KeyboardInterrupt
+            ancestor = ancestor.parent
     except BaseException as error:
         self.error = error
         self.cancelled = True

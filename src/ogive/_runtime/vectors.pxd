@@ -24,6 +24,10 @@ cdef inline double clip(double value, double lowest, double highest) noexcept no
     return lowest if value < lowest else highest if value > highest else value
 
 
+cdef inline double soft_threshold(double value, double threshold) noexcept nogil:
+    return value - clip(value, -threshold, threshold)
+
+
 cdef inline double median(double a, double b, double c) noexcept nogil:
     return max(min(a, b), min(max(a, b), c))
 

@@ -78,7 +78,7 @@ def warn_at_edge(curve: Curve) -> None:
     if len(tried) < 3 or best == 0 or tried[0] < best < tried[-1]:
         return
     side, remedy = (
-        ("weakest", "Try weaker penalties.")
+        ("weakest", "Pass weaker alphas, or set standardize=True if the columns' units differ.")
         if best == tried[0]
         else ("strongest", "Try stronger penalties; if none is better, X may not predict y.")
     )

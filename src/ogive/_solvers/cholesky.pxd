@@ -4,7 +4,7 @@ from ogive._runtime.workspace cimport Workspace, index
 cdef class Cholesky(Workspace):
     cdef const double* matrix
     cdef const double* scales
-    cdef index size, n_rows, n_members
+    cdef index size, n_rows
     cdef double damping, weakest
     cdef bint valid
     cdef double* factor

@@ -52,7 +52,7 @@ cdef class Cholesky(Workspace):
             self.rows[i] = count if wanted[i] else VACANT
             self.members[count] = i
             count += wanted[i] != 0
-        self.n_rows = self.n_members = count
+        self.n_rows = count
         for row in range(count):
             source = self.matrix + self.members[row] * self.size
             target = self.factor + row * self.size
@@ -104,7 +104,6 @@ cdef class Cholesky(Workspace):
         self.factor[count * self.size + count] = sqrt(pivot)
         self.members[count], self.rows[coordinate] = coordinate, count
         self.n_rows += 1
-        self.n_members += 1
 
     cdef void remove(self, index coordinate) noexcept nogil:
         cdef index i, row = self.rows[coordinate]
@@ -115,7 +114,6 @@ cdef class Cholesky(Workspace):
             self.vector[i], line[i] = line[i], 0.0
         line[row] = 1.0
         self.members[row] = self.rows[coordinate] = VACANT
-        self.n_members -= 1
         self.rotate_in(row + 1, 1.0)
 
     cdef void add_outer(self, double scale, const double* vector) noexcept nogil:

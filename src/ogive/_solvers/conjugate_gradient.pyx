@@ -9,7 +9,7 @@ from ogive._solvers.step cimport Point
 cdef enum:
     MAX_PRODUCTS = 1000  # in one solve; the next starts from a true gradient
     MAX_FACE_PRODUCTS = 25  # the face is a guess, so it is not worth an exact solve
-    MAX_FACES = 10
+    MAX_FACES = 10  # in one step; by then a true gradient is worth more
     MAX_HALVINGS = 20
 
 

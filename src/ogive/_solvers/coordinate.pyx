@@ -55,10 +55,12 @@ cdef class Columns(Workspace):
         """Scale one column, and return its squared length."""
         cdef index k, low = self.starts[i], high = self.starts[i + 1]
         cdef float* scaled = self.scaled
-        for k in range(low, high if self.dense else low):
-            scaled[k] = self.values[k] * roots[k - low]
-        for k in range(low, low if self.dense else high):
-            scaled[k] = self.values[k] * roots[self.rows[k]]
+        if self.dense:
+            for k in range(low, high):
+                scaled[k] = self.values[k] * roots[k - low]
+        else:
+            for k in range(low, high):
+                scaled[k] = self.values[k] * roots[self.rows[k]]
         return blas.single_dot(scaled + low, scaled + low, high - low)
 
     cdef inline double dot(self, index i, const float* vector) noexcept nogil:
@@ -72,8 +74,9 @@ cdef class Columns(Workspace):
         cdef const float* scaled = self.scaled
         if self.dense:
             blas.single_add_scaled(vector, amount, scaled + low, high - low)
-        for k in range(low, low if self.dense else high):
-            vector[self.rows[k]] += amount * scaled[k]
+        else:
+            for k in range(low, high):
+                vector[self.rows[k]] += amount * scaled[k]
 
 
 cdef class CoordinateStep(MatrixFreeStep):

@@ -14,11 +14,17 @@ cdef enum:
     PATH_ALL_AT_ONCE = 1000  # for least squares, where one Gram matrix serves a whole path
     GRAM_ROOM = 300  # newcomers to a sparse working set, for Gram steps
     COORDINATE_ROOM = 4000  # and for coordinate descent
+    MIN_STRIDE = 3  # a longer rehearsal would cost more than it saves
     MAX_STRIDE = 32  # a rehearsal then costs about half a pass
     LEAST_THIN_ROWS = 2000  # fewer are all overhead
     MAX_THIN_ITERATIONS = 60  # a rehearsal that needs more is dropped
 
 cdef double THIN_ROWS_PER_COORDINATE = 28.0  # fewer give a start that overfits
+cdef double L1_UNKNOWNS = 0.25  # the share of dense columns that an L1 fit is expected to use
+cdef double THIN_TOL = 0.02  # of the rehearsal's own sampling error
+cdef double POOR_START = 1.5  # times the null loss; the null model is then the better start
+cdef double WEAK_L1_URGE = 10.0  # if most columns start above it, most will end up in the model
+cdef double LOOSE_VIOLATORS = 0.25  # of the room; with more, yet another round will follow
 cdef double LOOSE_SHARE = 0.03  # how well to solve a working set that will still grow
 
 
@@ -53,7 +59,7 @@ cdef class Fit(Model):
         self.evaluate_start()
         if rehearsed:
             self.newton.planner.resume(False)
-        if not self.at_null and not self.newton.point.objective <= 1.5 * self.data.null_loss:
+        if not (self.at_null or self.newton.point.objective <= POOR_START * self.data.null_loss):
             self.start_at_null()
             self.working_set.reset()
             self.evaluate_start()
@@ -80,7 +86,7 @@ cdef class Fit(Model):
         self.find_full_gradient()
         if self.data.quadratic and self.data.size <= min(PATH_ALL_AT_ONCE, self.data.n_rows // 2):
             # Each working set would need its own Gram matrix, and these would grow to most.
-            if 2 * self.working_set.count_eager(self.gradient, 10.0) > self.data.size:
+            if 2 * self.working_set.count_eager(self.gradient, WEAK_L1_URGE) > self.data.size:
                 return self.newton.planner.begin()
         return self.choose_working_set(self.working_set.count_eager(self.gradient, 1.0))
 
@@ -91,17 +97,18 @@ cdef class Fit(Model):
 
     cdef int rehearse(self) except -1 nogil:
         """Solve on a fraction of the rows, for a start and a Hessian. Returns whether it did."""
-        cdef double unknowns = self.data.n_coordinates, information = 1.0
-        if not self.data.quadratic:  # rare positives make most rows say little
-            information = min(2.0 * self.data.null_loss, 1.0)
+        if self.data.quadratic:  # its first step is exact from any start
+            return False
+        cdef double unknowns = self.data.n_coordinates
+        cdef double information = min(2.0 * self.data.null_loss, 1.0)  # low if positives are rare
         if self.penalty.l1 > 0.0 and not self.data.sparse:
-            unknowns = min(unknowns, max(0.25 * unknowns, ALL_AT_ONCE))
+            unknowns = min(unknowns, max(L1_UNKNOWNS * unknowns, ALL_AT_ONCE))
         cdef double n_rows = max(THIN_ROWS_PER_COORDINATE * unknowns, LEAST_THIN_ROWS)
         cdef index stride = <index> min(information * self.data.n_rows / n_rows, MAX_STRIDE)
-        if self.data.quadratic or stride < 3 or not self.data.thin(stride):
+        if stride < MIN_STRIDE or not self.data.thin(stride):
             return False
         cdef Goal goal = Goal(0.0, 0.0, min(self.goal.max_iter, MAX_THIN_ITERATIONS), False, False)
-        goal.tol = 0.02 * unknowns * stride / (information * self.data.n_rows)  # of sampling noise
+        goal.tol = THIN_TOL * unknowns * stride / (information * self.data.n_rows)
         cdef Status status = NOT_FINITE
         cdef void* observer = <void*> self.newton.observer
         self.newton.observer, self.at_null = NULL, False
@@ -162,11 +169,13 @@ cdef class Fit(Model):
         """Solve on the working set, and grow it until no zero outside wants to move."""
         cdef Goal round_goal
         cdef Status status
-        cdef index n_violators
+        cdef index n_violators, earlier_steps
+        cdef bint stuck
         while True:
             round_goal, loose = goal, loose and not self.working_set.is_everything
             if loose:
                 round_goal.share, round_goal.polish = LOOSE_SHARE, False
+            earlier_steps = self.newton.n_iter
             status = self.newton.minimise(round_goal)
             if self.working_set.is_everything or status == NOT_FINITE:
                 return status
@@ -178,9 +187,10 @@ cdef class Fit(Model):
                 self.newton.gap = self.newton.point.objective  # all that is sure: P* ≥ 0
                 return status
             if n_violators:
-                if not loose:  # ties can't make it cycle
+                stuck = self.newton.n_iter == earlier_steps
+                if stuck or not loose:  # the set must grow, or ties could make it cycle
                     self.working_set.least_size = self.working_set.size + n_violators
-                loose = 4 * n_violators > self.working_set.room
+                loose = n_violators > LOOSE_VIOLATORS * self.working_set.room and not stuck
                 self.choose_working_set(n_violators)
             elif loose:
                 loose = False

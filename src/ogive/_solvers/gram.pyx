@@ -11,8 +11,15 @@ from ogive._runtime cimport blas
 from ogive._runtime.vectors cimport all_finite, clip, copy
 from ogive._solvers.gram_plan cimport FIRST_ROWS, plan_gram, total_gram_work
 from ogive._solvers.penalty cimport Penalty
-from ogive._solvers.step cimport centre_gradient, remove_gauge, starts_gauge, uncentre_step
+from ogive._solvers.step cimport (
+    WILD_DRIFT, centre_gradient, remove_gauge, starts_gauge, uncentre_step,
+)
 
+cdef enum:
+    PATIENT_FINISHES = 4  # stale steps for a row to settle; then it gets fresh curvature each step
+
+cdef double FIRST_CONTRACTION = 0.25  # of the decrease by a step, until one is measured
+cdef double LEAST_USE = 0.3  # of a matrix's cost, to be spent on passes before it is replaced
 cdef double ROWS_GROWTH = 1.5  # at each rebuild, since later steps need more precision
 cdef double REBUILD_MARGIN = 1.3  # BFGS speeds up as it goes, which the forecast ignores
 cdef double CAUTIOUS_PROGRESS = 0.03  # a step that gains this share of the objective is a long one
@@ -24,6 +31,7 @@ cdef double FACE_DAMPING = 1e-14  # a face can have more coordinates than the da
 cdef double DAMPED_SHORTFALL = 1e3  # how many damped steps a flat direction is assumed to need
 cdef double EMPTY_COLUMN = 1e-200  # stands in for the curvature of an all-zero column
 cdef double NOISY_DECREASE = 1e-17  # of the objective; so small a step teaches BFGS rounding
+cdef double THINNED_DRIFT = 3.5  # a thinned row counted up to 32 times, which is e to this power
 cdef double TRUSTED_DRIFT = 1.0  # of the scores, where nothing but the loss holds a coefficient
 
 
@@ -34,9 +42,9 @@ cdef class GramStep(Step):
 
     cdef int begin(self) except -1 nogil:
         self.built = self.needs_exact = self.needs_double = self.spectrum.has_null = False
-        self.exhausted = False
+        self.exhausted, self.n_finishes = False, 0
         self.rows_per_coordinate = FIRST_ROWS
-        self.last_decrease, self.contraction = INFINITY, 0.25
+        self.last_decrease, self.contraction = INFINITY, FIRST_CONTRACTION
         self.reserve(&self.means, 3 * self.data.size)
         self.step, self.change = self.means + self.data.size, self.means + 2 * self.data.size
         return 0
@@ -49,7 +57,7 @@ cdef class GramStep(Step):
         self.last_decrease, self.n_finishes = INFINITY, 0
         if not (same_rows and self.data.quadratic):
             self.exact, self.age = False, self.age + 1
-            self.drift = self.drift + self.data.reach if same_rows else INFINITY
+            self.drift += self.data.reach if same_rows else THINNED_DRIFT
         if self.penalty.l2 == self.l2 and self.centred != self.penalty.smooth:
             return
         self.spectrum.has_null = False
@@ -111,17 +119,21 @@ cdef class GramStep(Step):
             self.contraction = clip(self.decrease / self.last_decrease, 1e-4, 0.9)
         if 2.0 * self.decrease <= target * (1.0 - sqrt(self.contraction)):
             self.n_finishes += 1  # if the driver goes on, some row's score has not settled
-            return self.drift > TRUSTED_DRIFT and (self.penalty.has_free or self.n_finishes > 4)
+            return self.n_finishes > PATIENT_FINISHES or self.drift > (
+                TRUSTED_DRIFT if self.penalty.has_free else WILD_DRIFT
+            )
+        self.n_finishes = 0
         cdef GramPlan plan = self.next_plan()
         cdef double cost = REBUILD_MARGIN * total_gram_work(self.data, plan)
         cdef double iteration = self.data.pass_work + 2.0 * self.model.work + self.data.size**2
         cdef double sampling = self.data.size / plan.n_rows if plan.n_rows else 0.0
         cdef double progress = 0.0 if self.data.quadratic else self.decrease / point.objective
+        # A new matrix errs by its sampling, and by the change of curvature over a long step.
         cdef double rebuilt = clip(max(sampling, 0.5 * sqrt(progress)), 1e-4, 0.2)
         cdef double distance = max(log(self.decrease / target), 1.0)
         cdef double saved = distance / -log(self.contraction) - distance / -log(rebuilt)
         self.spent += iteration
-        return saved * iteration > cost and self.spent > 0.3 * cost
+        return saved * iteration > cost and self.spent > LEAST_USE * cost
 
     cdef GramPlan next_plan(self) noexcept nogil:
         cdef GramPlan plan = plan_gram(self.data, self.rows_per_coordinate, WHOLE)
@@ -162,7 +174,6 @@ cdef class GramStep(Step):
         self.model.cholesky.damping = FACE_DAMPING if self.centred else SMOOTH_DAMPING
         self.exact = not (self.plan.n_rows or self.plan.single or self.cautious)
         self.built, self.rooted, self.age, self.drift, self.spent = True, False, 0, 0.0, 0.0
-        self.n_finishes = 0
         self.contraction = size / self.plan.n_rows if self.plan.n_rows else 0.01
         self.rows_per_coordinate *= ROWS_GROWTH
         return 0
@@ -239,7 +250,10 @@ cdef class GramStep(Step):
         copy(self.change, point.gradient, self.data.size)
         if self.centred:
             centre_gradient(self.data, self.means, self.change, 1.0)
-        if not self.model.minimise(point.coef, self.change) or not isfinite(self.model.decrease):
+        if not (
+            all_finite(self.model.scales, self.data.size)
+            and self.model.minimise(point.coef, self.change) and isfinite(self.model.decrease)
+        ):
             return False
         self.decrease = max(self.model.decrease, 0.0)
         if self.plan.single:

@@ -4,7 +4,7 @@ from libc.math cimport INFINITY
 
 from ogive._data.base cimport Data
 from ogive._solvers.penalty cimport Penalty
-from ogive._solvers.step cimport Point
+from ogive._solvers.step cimport WILD_DRIFT, Point
 
 
 cdef class MatrixFreeStep(Step):
@@ -18,7 +18,10 @@ cdef class MatrixFreeStep(Step):
         if not self.preconditioner.ready:
             self.preconditioner.refresh(point)
         self.gap = self.preconditioner.gap(point)
-        if not self.gap < INFINITY and self.preconditioner.drift > 0.0:
+        if (
+            self.gap <= target and self.preconditioner.drift > WILD_DRIFT
+            or not self.gap < INFINITY and self.preconditioner.drift > 0.0
+        ):
             self.preconditioner.refresh(point)
             self.gap = self.preconditioner.gap(point)
         return self.gap

@@ -22,7 +22,7 @@ cdef class Newton(Workspace):
     cdef Planner planner
     cdef Point point, trial
     cdef double* direction
-    cdef double gap, reach
+    cdef double gap, reach, drift
     cdef index n_iter
     cdef Observer observer
     cdef void* observer_context

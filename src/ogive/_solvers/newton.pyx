@@ -25,7 +25,10 @@ cdef double STALE_SETTLED_REACH = 0.03
 # Of the null objective. An outlier's plateau lies above these; a face's damping needs more.
 cdef double SEPARATED_GAP = 1e-14
 cdef double FACE_SEPARATED_GAP = 1e-11
-cdef double SUFFICIENT_DECREASE = 1e-4
+cdef double SUFFICIENT_DECREASE = 1e-4  # Armijo's share of the slope
+cdef double EXACT_REFINEMENT = 1e-10  # of the target; least squares gets there in one more step
+cdef double REFINEMENT_SHARE = 1e-3  # of the objective; an exact step this small needs no test
+cdef double NOISY_GAP = 1e-10  # of the objective; below it, a failed step is put down to rounding
 
 
 cdef class Newton(Workspace):
@@ -67,6 +70,8 @@ cdef class Newton(Workspace):
             setbacks += 0.5 * best_gap < self.gap <= target and self.is_settled()
             best_gap = min(best_gap, self.gap)
             if setbacks >= MAX_SETBACKS or self.n_iter >= goal.max_iter:
+                if self.gap <= target and (runaways or not self.is_settled()):
+                    self.gap = self.point.objective  # all that is sure: P* ≥ 0
                 return CONVERGED if self.gap <= target else MAX_ITER
             if not self.take_step(<Step> self.planner.current, goal, aim):
                 if self.gap <= max(target, ROUNDING * self.data.null_loss):
@@ -83,15 +88,13 @@ cdef class Newton(Workspace):
         elif goal.polish:
             target = 0.0 if self.data.quadratic else POLISHED * self.point.objective
         elif self.data.quadratic and not goal.trust_model and self.planner.has_full_gram():
-            target *= 1e-10  # at most one more step
+            target *= EXACT_REFINEMENT
         return max(target, 1e-300)
 
     cdef bint is_settled(self) noexcept nogil:
-        cdef double staleness = exp(-(<Step> self.planner.current).drift)
         return (
-            self.reach < max(SETTLED_REACH * staleness, STALE_SETTLED_REACH) or self.gap == 0.0
-            or (<Step> self.planner.current).certified
-            or self.gap <= ROUNDING * self.point.objective and not self.penalty.has_free
+            self.reach < max(SETTLED_REACH * exp(-self.drift), STALE_SETTLED_REACH)
+            or self.gap == 0.0 or (<Step> self.planner.current).certified
         )
 
     cdef bint is_running_away(self) noexcept nogil:
@@ -112,6 +115,7 @@ cdef class Newton(Workspace):
         elif not self.search_line(step):
             self.evaluate(&self.point)
             return False
+        self.drift = step.drift  # of the curvature that this step used
         step.learn(&self.point, &self.trial, self.reach)
         self.point, self.trial = self.trial, self.point
         self.n_iter += 1
@@ -130,13 +134,13 @@ cdef class Newton(Workspace):
         slope = min(slope + self.penalty.l1_change(self.point.coef, self.trial.coef), 0.0)
         self.evaluate(&self.trial)
         self.reach = farthest = self.data.reach
-        if step.exact and self.data.quadratic and -slope < 1e-3 * self.point.objective:
+        if step.exact and self.data.quadratic and -slope < REFINEMENT_SHARE * self.point.objective:
             return isfinite(self.trial.objective)  # a refinement, below the objective's noise
         for _ in range(MAX_BACKTRACKS):
             rise = self.trial.objective - self.point.objective
             if rise <= SUFFICIENT_DECREASE * length * slope + ROUNDING * self.point.objective:
                 return True
-            if self.gap <= 1e-10 * self.point.objective and farthest < SETTLED_REACH:
+            if self.gap <= NOISY_GAP * self.point.objective and farthest < SETTLED_REACH:
                 break
             shrink = -0.5 * length * slope / (rise - length * slope)  # a parabola's minimum
             length *= clip(shrink, 0.01, 0.5) if isfinite(shrink) else 0.01

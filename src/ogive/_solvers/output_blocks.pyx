@@ -76,7 +76,7 @@ cdef class OutputBlocks(Workspace):
         if self.data.team.cancelled or not blas.factorise(factor, self.size, self.size):
             self.failed = True
         for j in range(self.size):  # where the damping shows, the block hides a weak direction
-            if factor[j * self.size + j] ** 2 < 100.0 * dampings[j]:
+            if not 100.0 * dampings[j] <= factor[j * self.size + j] ** 2 < INFINITY:
                 self.failed = True
 
     cdef int solve(self, double* vector) except -1 nogil:

@@ -1,12 +1,8 @@
 cimport cython
 from libc.math cimport INFINITY
 
-from ogive._runtime.vectors cimport clip
+from ogive._runtime.vectors cimport clip, soft_threshold
 from ogive._runtime.workspace cimport Workspace, index
-
-
-cdef inline double soft_threshold(double value, double threshold) noexcept nogil:
-    return value - clip(value, -threshold, threshold)
 
 
 @cython.final

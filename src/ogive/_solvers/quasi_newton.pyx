@@ -39,6 +39,7 @@ cdef class QuasiNewtonStep(MatrixFreeStep):
         cdef double* folded = self.preconditioner.scratch
         cdef double excess, scale = 1.0
         self.preconditioner.keep_current(point)
+        self.drift = self.preconditioner.drift
         if kept:
             pair = (self.n_pairs - 1) % MEMORY
             self.preconditioner.apply(self.changes + pair * size, NULL, candidate)
@@ -78,7 +79,6 @@ cdef class QuasiNewtonStep(MatrixFreeStep):
             step[i], change[i] = new.coef[i] - old.coef[i], new.gradient[i] - old.gradient[i]
         self.curvatures[pair] = blas.dot(step, change, size)
         self.n_pairs = self.n_pairs + 1 if self.curvatures[pair] > 0.0 else 0
-        self.drift = self.preconditioner.drift + reach
         return MatrixFreeStep.learn(self, old, new, reach)
 
     cdef bint distrust(self) noexcept nogil:

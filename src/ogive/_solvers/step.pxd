@@ -2,6 +2,9 @@ from ogive._data.base cimport Data
 from ogive._runtime.workspace cimport Workspace, index
 from ogive._solvers.penalty cimport Penalty
 
+cdef enum:
+    WILD_DRIFT = 30  # an outlier has moved, and old curvature may be all its own
+
 cdef struct Point:
     double* coef
     double* gradient  # of the loss and the L2 term
