@@ -11,7 +11,7 @@ from ogive._runtime.vectors cimport uniform
 cdef enum:
     COUPLING = WHOLE  # the part of the whole matrix outside the outputs' own blocks
     TILE_ENTRIES = 4096  # a narrow tile stays in the L1 cache
-    WIDE_TILE = 200  # from here syrk gains from more rows, if the data is as large as the tile
+    WIDE_TILE = 200  # from here syrk gains from more rows
     SCAN_ROWS = 256  # whose curvature is looked at together
     MAX_RATE_TRIALS = 8
     FREE_PARTIAL_ENTRIES = 1 << 18  # partial sums up to this size are outside the memory budget
@@ -194,12 +194,15 @@ cdef class GramBuilder(Workspace):
         if width == 0:
             return 0
         self.tile_rows = min(max(TILE_ENTRIES // width, MAX_TILE_ROWS // 2), MAX_TILE_ROWS)
-        if width >= WIDE_TILE and self.passes.view.n_entries > width * MAX_TILE_ROWS:
-            self.tile_rows = MAX_TILE_ROWS
+        if width >= WIDE_TILE:  # but a tile should not outgrow the data
+            self.tile_rows = min(max(self.passes.view.n_entries // width, 32), MAX_TILE_ROWS)
         job.scratch_size = 1 + self.tile_rows * (1 + self.layout.n_groups)
         job.scratch_size += width * (2 if self.by_pairs else self.tile_rows)
         job.max_chunks = max(self.passes.view.n_entries // 32, FREE_PARTIAL_ENTRIES) // job.length
-        job.max_chunks = min(max(job.max_chunks, 2), MAX_CHUNKS)
+        if self.passes.view.n_entries > job.length // 16:  # two threads are worth a second copy
+            job.max_chunks = min(max(job.max_chunks, 2), MAX_CHUNKS)
+        else:
+            job.max_chunks = 1
         if self.passes.view.sparse:
             self.reserve_ints(&self.next_use, width)
             if self.n_mapped < p:

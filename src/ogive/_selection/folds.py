@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,8 @@ _UNSEEN_CLASS_HANDICAP = 50.0
 
 # From models (n_alphas, n_scores, n_features + 1; intercepts last) and rows to n_alphas scores.
 PathScorer = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+_THREADED_ENTRIES = 1 << 20  # one fit on this much keeps many threads busy
 
 
 @dataclass(frozen=True)
@@ -93,11 +96,16 @@ def cross_validate(
 ) -> FoldResults:
     """Fit and score every penalty on every fold. The result does not depend on `n_jobs`."""
     tasks = list(np.ndindex(len(splits), len(search.l1_ratios)))
-    n_threads = min(thread_count(search.n_jobs), len(tasks))
-    n_jobs = 1 if n_threads > 1 else search.n_jobs
+    n_threads = thread_count(search.n_jobs)
+    # A last round that would leave half the threads idle goes one fit at a time, on all of them.
+    n_left = len(tasks) % n_threads
+    is_large = data.problems[0].X.size >= _THREADED_ENTRIES
+    n_together = len(tasks) - (
+        n_left if n_left == 1 or (is_large and 2 * n_left <= n_threads) else 0
+    )
     results = _empty_results(data, len(splits), search)
 
-    def run(task: tuple[int, ...]) -> _FoldPath:
+    def run(n_jobs: int, task: tuple[int, ...]) -> _FoldPath:
         (train, test), row = splits[task[0]], task[1]
         path = _fit_fold(data, data.fold_weights(train), search, row, n_jobs, on_point)
         if score_is_thread_safe and len(test):
@@ -111,7 +119,8 @@ def cross_validate(
         _record(results, task[0], task[1], path)
 
     with progress(results.scores.size * len(data.problems), search.verbose) as on_point:
-        run_in_order(run, tasks, collect, n_threads)
+        run_in_order(partial(run, 1), tasks[:n_together], collect, n_threads)
+        run_in_order(partial(run, n_threads), tasks[n_together:], collect, 1)
     return results
 
 

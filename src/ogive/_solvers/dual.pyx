@@ -26,7 +26,7 @@ cdef enum:
 cdef double MAX_STIFFNESS = 3.0  # a row's pull times its curvature; sweeps grow in number with it
 cdef double INTERCEPT_PULL = 0.03  # of a row's; more makes the intercept swing
 cdef double SLOW_CONTRACTION = 0.7  # of the gain by a sweep; threaded primal steps do as well
-cdef double GAP_MARGIN = 2.0  # the duality gap is summed to second order
+cdef double GAP_MARGIN = 1.2  # the duality gap is summed to second order
 
 # Together, since rows are visited at random.
 cdef struct Row:

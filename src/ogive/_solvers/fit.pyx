@@ -13,7 +13,7 @@ cdef enum:
     ALL_AT_ONCE = 64  # coordinates; a working set would save nothing
     PATH_ALL_AT_ONCE = 1000  # for least squares, where one Gram matrix serves a whole path
     GRAM_ROOM = 300  # newcomers to a sparse working set, for Gram steps
-    COORDINATE_ROOM = 4000  # and for coordinate descent
+    COORDINATE_ROOM = 30_000  # and for coordinate descent
     MIN_STRIDE = 3  # a longer rehearsal would cost more than it saves
     MAX_STRIDE = 32  # a rehearsal then costs about half a pass
     LEAST_THIN_ROWS = 2000  # fewer are all overhead
@@ -163,7 +163,7 @@ cdef class Fit(Model):
         if not self.data.sparse or self.data.n_outputs > 1 or self.newton.planner.for_path:
             return 0
         cdef bint by_gram = self.data.offers_rows() and not self.data.quadratic
-        return min(GRAM_ROOM if by_gram else COORDINATE_ROOM, self.data.n_rows // 4)
+        return min(GRAM_ROOM if by_gram else COORDINATE_ROOM, self.data.n_rows // 2)
 
     cdef Status descend(self, Goal goal, bint loose) except RAISED nogil:
         """Solve on the working set, and grow it until no zero outside wants to move."""

@@ -11,7 +11,7 @@ from ogive._runtime cimport blas
 from ogive._solvers.gram_plan cimport MAX_GRAM_SIZE, plan_gram, total_gram_work
 
 cdef double POOLED_ROWS_PER_FEATURE = 12.0
-cdef double OWN_ROWS_PER_FEATURE = 5.0  # fewer, since few rows matter to any one class
+cdef double OWN_ROWS_PER_FEATURE = 3.5  # fewer, since few rows matter to any one class
 cdef double FREE_ENTRIES = 8e6  # factors up to this size are outside the memory budget
 
 

@@ -8,6 +8,7 @@ class Solver(Model):
     objective: float
     gap: float
     n_iter: int
+    step_name: str | None
     def __init__(
         self,
         data: Data,
@@ -18,8 +19,6 @@ class Solver(Model):
         tol: float,
         max_iter: int,
     ) -> None: ...
-    @property
-    def step_name(self) -> str | None: ...
     def start_from(self, coef: Floats, intercepts: Floats, settled: bool = False) -> None: ...
     def limit_iterations(self, max_iter: int) -> None: ...
     def expect_path(self) -> None: ...

@@ -84,7 +84,7 @@ cdef class WorkingSet(Workspace):
             self.ranking[n_ranked] = self.urges[i]
             n_ranked += LEAST_URGE < self.urges[i] < INFINITY
         self.room = max(<index> (ROOM_PER_SUPPORT * n_needed), LEAST_ROOM)
-        n_violators = min(n_violators, max(2 * n_needed, cheap_room))
+        n_violators = max(min(n_violators, 2 * n_needed), min(2 * n_violators, cheap_room))
         self.room = max(self.room, n_violators, self.least_size - n_needed)
         self.size = n_needed + min(self.room, n_ranked)
         self.is_everything = n_needed + self.room >= EVERYTHING_FROM * total
