@@ -55,7 +55,9 @@ def test_bounds_that_force_a_saturated_start(seed):
     options = {"alpha": 1e-4, "l1_ratio": 1, "bounds": (rng.choice([-np.inf, 0.01], 25), np.inf)}
     y = np.arange(12) % 2
     best = reference.solve(X, y, **options)
-    assert ogive.solve(X, y, **options).objective == pytest.approx(best.objective, rel=1e-7)
+    fit = ogive.solve(X, y, **options)
+    assert fit.objective == pytest.approx(best.objective, rel=1e-7)
+    assert fit.n_iter < 150  # backtracking alone gains 1% a step here
 
 
 def test_proportions_equal_weighted_zeros_and_ones():

@@ -26,6 +26,7 @@ cdef double STALE_SETTLED_REACH = 0.03
 cdef double SEPARATED_GAP = 1e-14
 cdef double FACE_SEPARATED_GAP = 1e-11
 cdef double SUFFICIENT_DECREASE = 1e-4  # Armijo's share of the slope
+cdef double STRAIGHT_DECREASE = 0.9  # and Goldstein's
 cdef double EXACT_REFINEMENT = 1e-10  # of the target; least squares gets there in one more step
 cdef double REFINEMENT_SHARE = 1e-3  # of the objective; an exact step this small needs no test
 cdef double NOISY_GAP = 1e-10  # of the objective; below it, a failed step is put down to rounding
@@ -125,9 +126,14 @@ cdef class Newton(Workspace):
         return True
 
     cdef int search_line(self, Step step) except -1 nogil:
-        """Backtrack from the proposal in `trial` until the objective falls enough."""
+        """Backtrack from the proposal in `trial` until the objective falls enough.
+
+        If it then still falls in a straight line, a row without curvature bars the way farther
+        on. Bisect up to that row, or every later step would be as blind to it.
+        """
         cdef index i, _, size = self.data.size
-        cdef double rise, shrink, length = 1.0, farthest = 0.0
+        cdef double rise, shrink, length = 1.0, farthest = 0.0, too_short = 0.0, too_long = 1.0
+        cdef double noise = NOISY_GAP * self.point.objective
         for i in range(size):
             self.direction[i] = self.trial.coef[i] - self.point.coef[i]
         cdef double slope = blas.dot(self.point.gradient, self.direction, size)
@@ -139,14 +145,23 @@ cdef class Newton(Workspace):
         for _ in range(MAX_BACKTRACKS):
             rise = self.trial.objective - self.point.objective
             if rise <= SUFFICIENT_DECREASE * length * slope + ROUNDING * self.point.objective:
-                return True
-            if self.gap <= NOISY_GAP * self.point.objective and farthest < SETTLED_REACH:
+                if length == 1.0 or rise > min(STRAIGHT_DECREASE * length * slope, -noise):
+                    return True
+                too_short = length
+            elif self.gap <= noise and farthest < SETTLED_REACH:
                 break
-            shrink = -0.5 * length * slope / (rise - length * slope)  # a parabola's minimum
-            length *= clip(shrink, 0.01, 0.5) if isfinite(shrink) else 0.01
+            else:
+                too_long = length
+            if too_short:
+                length = 0.5 * (too_short + too_long)
+            else:
+                shrink = -0.5 * length * slope / (rise - length * slope)  # a parabola's minimum
+                length *= clip(shrink, 0.01, 0.5) if isfinite(shrink) else 0.01
             self.try_length(length)
             self.reach = max(length * farthest, 0.0 if self.data.quadratic else SETTLED_REACH)
-        return False
+        if too_short:
+            self.try_length(too_short)
+        return too_short > 0.0
 
     cdef int try_length(self, double length) except -1 nogil:
         cdef index i
