@@ -59,16 +59,31 @@ kernels = {
   'scoring': [],
   'sparse': [],
 }
+# ISO C mode turns fused multiply-adds off.
+fused = cc.get_supported_arguments('-ffp-contract=fast')
 foreach level, level_args : instruction_sets
   foreach kernel, kernel_args : kernels
     name = kernel + '_' + level
     py.extension_module(
       name, '_kernels' / kernel + '.pyx',
       cython_args: cython_args + ['--module-name', 'ogive._kernels.' + name],
-      c_args: c_args + level_args + kernel_args, dependencies: libm,
+      c_args: c_args + fused + level_args + kernel_args, dependencies: libm,
       subdir: 'ogive/_kernels', install: true,
     )
   endforeach
 endforeach
+
+if 'avx2' in instruction_sets
+  # Otherwise gcc unrolls a loop of one vector's length before it can vectorise it, and spills.
+  in_registers = cc.get_id() == 'gcc' ? [
+    '--param=max-completely-peel-times=3', '-fno-loop-unroll-and-jam', '-fschedule-insns',
+    '-fsched-pressure',
+  ] : []
+  py.extension_module(
+    'thin_products', '_kernels/thin_products.pyx',
+    cython_args: cython_args, c_args: c_args + fused + avx2 + in_registers,
+    subdir: 'ogive/_kernels', install: true,
+  )
+endif
 
 subdir('capi')

@@ -5,6 +5,7 @@ Each leaves its sums in the sweep, laid out as coordinates: features, then inter
 
 from ogive._data.sweep cimport MAX_CHUNKS, Pass
 from ogive._kernels.loss cimport OUTPUT_TOTALS
+from ogive._runtime.vectors cimport all_zero, clear
 
 cdef enum:
     VECTOR_BLOCK_ROWS = 1024  # for passes that do not read X
@@ -95,6 +96,8 @@ cdef class Passes(Workspace):
         """The loss, and the gradient for the view's columns or, if `full`, for all."""
         cdef index width = self.loss.n_outputs
         self.vector, self.intercepts = coef, intercepts
+        if all_zero(coef, self.view.n_columns * width):
+            self.vector = NULL
         if full:
             self.run(visit_full_gradient, self.matrix, width, (self.matrix.n_columns + 1) * width)
         else:
@@ -105,7 +108,10 @@ cdef class Passes(Workspace):
 
     cdef void add_gradient(self, Visit* visit, Matrix target) noexcept nogil:
         self.view.load(&visit.block)
-        self.view.multiply(&visit.block, self.vector, visit.values, False)
+        if self.vector == NULL:  # the gradient still meets every entry, and so any NaN
+            clear(visit.values, (visit.block.stop - visit.block.start) * visit.block.width)
+        else:
+            self.view.multiply(&visit.block, self.vector, visit.values, False)
         self.loss.evaluate(
             visit.block.start, visit.block.stop, self.intercepts, visit.values,
             visit.sums + target.n_columns * visit.block.width, visit.tally, self.revisited,

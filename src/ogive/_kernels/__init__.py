@@ -19,5 +19,7 @@ else:
     dense = import_module(f"{__name__}.dense_{INSTRUCTION_SET}")
     scoring = import_module(f"{__name__}.scoring_{INSTRUCTION_SET}")
     sparse = import_module(f"{__name__}.sparse_{INSTRUCTION_SET}")
+    if INSTRUCTION_SET == "avx2":
+        import_module(f"{__name__}.thin_products")  # it offers its kernels to the BLAS layer
 
 __all__ = ["INSTRUCTION_SET", "SUPPORTED", "dense", "elementwise", "losses", "scoring", "sparse"]

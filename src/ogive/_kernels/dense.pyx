@@ -270,7 +270,7 @@ cdef class DenseMatrix(Matrix):
             return min(max(GEMM_BLOCK_ENTRIES // p // 8 * 8, 16), 256)
         if self.by_columns:
             if p > MANY_COLUMNS:  # so two long streams are the best there is
-                return min(max((self.n_rows + 1) // 2, 256), 2048)
+                return min(max((self.n_rows + 1) // 2, 64), 2048)
             return min(max(COLUMN_BLOCK_ENTRIES // p // 32 * 32, 64), 1024)
         if ROW_BLOCK_ENTRIES // p < 32:
             return 16 if ROW_BLOCK_ENTRIES // p >= 8 else 8
@@ -297,7 +297,7 @@ cdef class DenseMatrix(Matrix):
             if transposed:
                 blas.add_transposed_product(block.scratch, vectors, out, rows, p, block.width)
             else:
-                blas.multiply(block.scratch, vectors, out, rows, p, block.width)
+                blas.add_product(block.scratch, vectors, out, rows, p, block.width)
         elif self.single and square:
             add_product(self, self.singles, block, vectors, out, transposed, Squares(0))
         elif self.single:

@@ -16,6 +16,7 @@ from ogive._runtime.workspace cimport index
 
 cdef enum:
     LANES = 32
+    RUN_ROWS = 512  # so many factors of at most 2 cannot overflow
 
 # Past this score the curvature has underflowed, so no change of it misleads a Newton step.
 cdef double FLAT_SCORE = 700.0
@@ -50,18 +51,43 @@ cdef inline double score_change(double old, double new, double weight) noexcept 
     return fabs(new - old) if (fabs(old) < FLAT_SCORE) & (weight > 0.0) else 0.0
 
 
-cdef inline void cross_entropy(
-    const double[::1] y, index first, index count, double* values, double* losses
-) noexcept nogil:
-    """Scores become sigmoid(z) − y. Neither that nor the loss cancels when a row fits well."""
+cdef inline double compound(double a, double b) noexcept nogil:
+    """(1 + a)·(1 + b) − 1, which keeps the digits of a small a and b."""
+    return (a + b) + a * b
+
+
+cdef inline double lane_logarithm(double* lanes) noexcept nogil:
+    """Σ log(1 + lane), by one logarithm."""
     cdef index i
-    cdef double z, tail, small
+    for i in range(8):
+        lanes[i] = compound(
+            compound(lanes[i], lanes[i + 8]), compound(lanes[i + 16], lanes[i + 24])
+        )
+    for i in range(4):
+        lanes[i] = compound(lanes[i], lanes[i + 4])
+    return log1p(compound(compound(lanes[0], lanes[2]), compound(lanes[1], lanes[3])))
+
+
+cdef inline bint are_zeros_and_ones(const double* weights, index count) noexcept nogil:
+    cdef index i, others = 0
     for i in range(count):
-        z = values[i]
-        tail = exp_negative(-fabs(z))
-        small = tail / (1.0 + tail)
-        losses[i] = log1p_unit(tail) + z * ((1.0 if z > 0.0 else 0.0) - y[first + i])
-        values[i] = ((1.0 if z > 0.0 else 0.0) - y[first + i]) + (-small if z > 0.0 else small)
+        others += weights[i] * weights[i] != weights[i]
+    return others == 0
+
+
+cdef inline void cross_entropy(
+    const double[::1] y, index first, index count, double* values, double* losses, double* tails
+) noexcept nogil:
+    """Scores become sigmoid(z) − y, and a row's loss is `losses` + log(1 + `tails`). Nothing
+    cancels when a row fits well."""
+    cdef index i
+    cdef double z, small, miss
+    for i in range(count):  # apart, since the processor overlaps short loop bodies better
+        tails[i] = exp_negative(-fabs(values[i]))
+    for i in range(count):
+        z, small = values[i], tails[i] / (1.0 + tails[i])
+        miss = (1.0 if z > 0.0 else 0.0) - y[first + i]
+        losses[i], values[i] = z * miss, miss + (-small if z > 0.0 else small)
 
 
 cdef inline void half_squared_error(
@@ -111,13 +137,25 @@ cdef class ScalarLoss(Loss):
         self, index start, index stop, const double* intercepts, double* values,
         double* sums, Tally* tally, bint revisited,
     ) noexcept nogil:
-        cdef double[LANES] losses, loss_lanes, residual_lanes, reach_lanes
+        cdef index run, first
+        for run in range(ceil_divide(stop - start, RUN_ROWS)):
+            first = start + run * RUN_ROWS
+            sums[0] += self.evaluate_run(
+                first, min(first + RUN_ROWS, stop), intercepts[0], values + run * RUN_ROWS, tally,
+                revisited,
+            )
+
+    cdef inline double evaluate_run(
+        self, index start, index stop, double intercept, double* values, Tally* tally,
+        bint revisited,
+    ) noexcept nogil:
+        """Returns the residuals' sum. Rows of weight 0 or 1 share one logarithm."""
+        cdef double[LANES] losses, tails, loss_lanes, tail_lanes, residual_lanes, reach_lanes
         cdef const double* weights
         cdef double* z
-        cdef double intercept = intercepts[0]
         cdef index strip, first, count, i
-        for i in range(LANES):
-            loss_lanes[i] = residual_lanes[i] = reach_lanes[i] = 0.0
+        for i in range(LANES):  # computed, since gcc would use a slow string store for zeros
+            loss_lanes[i] = tail_lanes[i] = residual_lanes[i] = reach_lanes[i] = ONES[i] - 1.0
         for strip in range(ceil_divide(stop - start, LANES)):
             first, z = start + strip * LANES, values + strip * LANES
             count, weights = min(<index> LANES, stop - first), self.weights_from(first)
@@ -134,14 +172,22 @@ cdef class ScalarLoss(Loss):
                     )
                 for i in range(count if self.scores != NULL else 0):
                     self.scores[first + i] = z[i]
-                cross_entropy(self.y, first, count, z, losses)
+                cross_entropy(self.y, first, count, z, losses, tails)
+                if not self.weighted or are_zeros_and_ones(weights, count):
+                    for i in range(count):
+                        tail_lanes[i] = compound(tail_lanes[i], weights[i] * tails[i])
+                else:
+                    for i in range(count):
+                        losses[i] += log1p_unit(tails[i])
             for i in range(count):
                 z[i] *= weights[i]
                 residual_lanes[i] += z[i]
                 loss_lanes[i] += weights[i] * losses[i]
-        sums[0] += lane_sum(residual_lanes)
         tally.total += lane_sum(loss_lanes)
-        tally.reach = max(tally.reach, lane_maximum(reach_lanes))
+        if not self.quadratic:
+            tally.total += lane_logarithm(tail_lanes)
+            tally.reach = max(tally.reach, lane_maximum(reach_lanes))
+        return lane_sum(residual_lanes)
 
     cdef void bend(
         self, index start, index stop, const double* intercepts, double* values, double* sums

@@ -1,12 +1,23 @@
 from ogive._runtime.workspace cimport index
 
+# Kernels that may stand in for BLAS. Each returns false, having done nothing, where BLAS is better.
+ctypedef bint (*ProductKernel)(
+    const double* A, bint transposed, const double* B, double* out, index rows, index depth,
+    index columns,
+) noexcept nogil
+ctypedef bint (*GramKernel)(
+    const void* A, void* out, index rows, index columns, bint single
+) noexcept nogil
+
+cdef void prefer(ProductKernel product, GramKernel gram) noexcept
+
 # Matrices are row-major. A factor U is upper triangular, with UᵀU = A and rows `stride` apart.
 cdef double dot(const double* x, const double* y, index count) noexcept nogil
 cdef void add_scaled(double* y, double scale, const double* x, index count) noexcept nogil
 cdef double single_dot(const float* x, const float* y, index count) noexcept nogil
 cdef void single_add_scaled(float* y, float scale, const float* x, index count) noexcept nogil
 cdef void add_outer(double* A, double scale, const double* x, index size) noexcept nogil
-cdef void multiply(
+cdef void add_product(
     const double* A, const double* B, double* out, index rows, index inner, index columns
 ) noexcept nogil
 cdef void add_transposed_product(

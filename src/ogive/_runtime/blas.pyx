@@ -29,9 +29,16 @@ cdef enum:
     GEMM_COLUMNS = 72  # up to here gemm beats syrk, since it need not repack a small matrix
 
 cdef int UNIT_STEP = 1
-cdef double ZERO = 0.0
 cdef double ONE = 1.0
 cdef float SINGLE_ONE = 1.0
+
+cdef ProductKernel product_kernel = NULL
+cdef GramKernel gram_kernel = NULL
+
+
+cdef void prefer(ProductKernel product, GramKernel gram) noexcept:
+    global product_kernel, gram_kernel
+    product_kernel, gram_kernel = product, gram
 
 
 cdef int bind(void* function, module, str name) except -1:
@@ -88,12 +95,13 @@ cdef void add_outer(double* A, double scale, const double* x, index size) noexce
     dger(&n, &n, &scale, x, &UNIT_STEP, x, &UNIT_STEP, A, &n)
 
 
-cdef void multiply(
+cdef void add_product(
     const double* A, const double* B, double* out, index rows, index inner, index columns
 ) noexcept nogil:
-    """out = A @ B, for A of shape (rows, inner)"""
+    """out += A @ B, for A of shape (rows, inner)"""
     cdef int m = columns, n = rows, k = inner
-    dgemm("N", "N", &m, &n, &k, &ONE, B, &m, A, &k, &ZERO, out, &m)
+    if product_kernel == NULL or not product_kernel(A, False, B, out, rows, inner, columns):
+        dgemm("N", "N", &m, &n, &k, &ONE, B, &m, A, &k, &ONE, out, &m)
 
 
 cdef void add_transposed_product(
@@ -101,13 +109,16 @@ cdef void add_transposed_product(
 ) noexcept nogil:
     """out += A.T @ B, for A of shape (rows, inner)"""
     cdef int m = columns, n = inner, k = rows
-    dgemm("N", "T", &m, &n, &k, &ONE, B, &m, A, &n, &ONE, out, &m)
+    if product_kernel == NULL or not product_kernel(A, True, B, out, inner, rows, columns):
+        dgemm("N", "T", &m, &n, &k, &ONE, B, &m, A, &n, &ONE, out, &m)
 
 
 cdef void add_gram(const void* A, void* out, index rows, index columns, bint single) noexcept nogil:
     """out += A.T @ A, at least in the upper triangle, and in float32 if `single`"""
     cdef int n = columns, k = rows
     cdef real one = <real> &SINGLE_ONE if single else <real> &ONE
+    if gram_kernel != NULL and gram_kernel(A, out, rows, columns, single):
+        return
     if columns <= GEMM_COLUMNS:
         (sgemm if single else dgemm)("N", "T", &n, &n, &k, one, A, &n, A, &n, one, out, &n)
     else:

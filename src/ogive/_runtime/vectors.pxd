@@ -52,3 +52,11 @@ cdef inline void shuffle(
         other = place + <index> (uniform(seed, n_draws[0] + place) * (count - place))
         order[place], order[other] = order[other], order[place]
     n_draws[0] += count
+
+
+cdef inline bint all_zero(const double* values, index count) noexcept nogil:
+    cdef index i
+    for i in range(count):
+        if values[i] != 0.0:
+            return False
+    return True
