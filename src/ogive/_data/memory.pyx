@@ -98,7 +98,7 @@ cdef class InMemory(Data):
             with gil:
                 self.passes.view = self.matrix  # frees the old copy first
                 if copying:
-                    self.passes.view = self.matrix.take_columns(self.features, count)
+                    self.passes.view = self.matrix.take_columns(self.features, count, self.team)
             self.builder.sampler.sized = False
         for column in range(count if copying else 0):
             self.passes.view.shift[column] = self.shift[self.features[column]]

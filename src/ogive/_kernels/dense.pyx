@@ -10,6 +10,7 @@ from cython cimport floating
 from ogive._kernels.hints cimport prefetch_range, unaliased
 from ogive._kernels.matrix cimport Block, Matrix, Tile
 from ogive._runtime cimport blas
+from ogive._runtime.team cimport Team
 from ogive._runtime.vectors cimport ceil_divide, clear, median
 from ogive._runtime.workspace cimport index
 
@@ -21,7 +22,7 @@ cdef enum:
     MANY_COLUMNS = 1000  # in Fortran order, no block of these fits in cache
     NEXT_LINES = -1
     STRIP = 96  # entries between two doses of prefetching
-    ROW_BLOCK_ENTRIES = 3072  # a block of rows stays in the L1 cache
+    ROW_BLOCK_ENTRIES = 12288  # well inside the L2 cache, and enough rows for the loss
     COLUMN_BLOCK_ENTRIES = 24576  # strips of columns must be long, so they get the L2 cache
     GEMM_BLOCK_ENTRIES = 49152
     SMALL_COPY_ENTRIES = 1 << 21  # a copy up to this size is outside the memory budget
@@ -336,7 +337,7 @@ cdef class DenseMatrix(Matrix):
             return False
         return n_columns * (3 if entries <= SMALL_COPY_ENTRIES else 8) <= self.n_columns
 
-    cdef Matrix take_columns(self, const index* columns, index count):
+    cdef Matrix take_columns(self, const index* columns, index count, Team team):
         chosen = np.asarray(<index[:count]> <index*> columns)
         if self.by_columns:
             return DenseMatrix(self.lines.take(chosen, axis=0).T)

@@ -1,4 +1,5 @@
 from ogive._kernels.loss cimport Loss
+from ogive._runtime.team cimport Team
 from ogive._runtime.workspace cimport Workspace, index
 
 # Consecutive rows of X that one thread works on.
@@ -51,5 +52,5 @@ cdef class Matrix(Workspace):
     cdef double pairs_per_row(self) noexcept nogil
     cdef void add_pairs(self, Tile* tile, double* out, double* scratch) noexcept nogil
     cdef bint worth_copying(self, index n_columns) noexcept nogil
-    cdef Matrix take_columns(self, const index* columns, index count)
+    cdef Matrix take_columns(self, const index* columns, index count, Team team)
     cdef tuple copy_by_columns(self, columns)

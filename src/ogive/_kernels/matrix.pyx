@@ -70,7 +70,7 @@ cdef class Matrix(Workspace):
         """Whether a copy of so many columns pays for itself and fits the memory budget."""
         return False
 
-    cdef Matrix take_columns(self, const index* columns, index count):
+    cdef Matrix take_columns(self, const index* columns, index count, Team team):
         """A copy of X[:, columns], for increasing `columns`, with no shift."""
         raise NotImplementedError
 

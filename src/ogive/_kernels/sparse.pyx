@@ -8,7 +8,7 @@ has an entry in every row with weight may get one. No other column's mean dwarfs
 from cython cimport floating
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
-from libc.string cimport memset
+from libc.string cimport memmove, memset
 
 from ogive._kernels.matrix cimport Block, Matrix, Tile
 from ogive._kernels.sparse_lines cimport (
@@ -23,6 +23,7 @@ import numpy as np
 
 cdef enum:
     TASK_COLUMNS = 256  # enough to hide the hand-over to a thread
+    FILTER_PARTS = 4  # each touches fresh pages of its own
 
 cdef enum Operation:
     DOTS
@@ -59,6 +60,13 @@ cdef void dot_columns(void* matrix, index number, int slot) noexcept nogil:
     request.last_line = min(request.first_line + TASK_COLUMNS, request.last_line)
     request.out += request.first_line * request.width
     (<SparseMatrix> matrix).run(DOTS, &request)
+
+
+cdef void filter_part(void* matrix, index number, int slot) noexcept nogil:
+    cdef Request request = (<SparseMatrix> matrix).shared
+    request.first_line = (<SparseMatrix> matrix).n_rows * number // FILTER_PARTS
+    request.last_line = (<SparseMatrix> matrix).n_rows * (number + 1) // FILTER_PARTS
+    (<SparseMatrix> matrix).run(FILTER, &request)
 
 
 cdef class SparseMatrix(Matrix):
@@ -171,7 +179,7 @@ cdef class SparseMatrix(Matrix):
     cdef bint worth_copying(self, index n_columns) noexcept nogil:
         return 3 * n_columns <= 2 * self.n_columns
 
-    cdef Matrix take_columns(self, const index* columns, index count):
+    cdef Matrix take_columns(self, const index* columns, index count, Team team):
         chosen = np.array(<index[:count]> <index*> columns)
         if self.by_columns:
             part = self.to_scipy()[:, chosen]
@@ -181,17 +189,30 @@ cdef class SparseMatrix(Matrix):
         # Room for every entry: pages that are never written cost nothing.
         cdef double[::1] data = np.empty(self.n_entries + 1)
         cdef int32_t[::1] indices = np.empty(self.n_entries + 1, np.int32)
-        cdef int64_t[::1] indptr = np.empty(self.n_rows + 1, np.int64)
+        cdef int64_t[::1] indptr = np.zeros(self.n_rows + 1, np.int64)
         cdef const int32_t[::1] new_places = renumbering
-        cdef Request request
-        request.renumbering, request.out = &new_places[0], &data[0]
-        request.out_places, request.out_starts = &indices[0], &indptr[0]
+        self.shared.renumbering, self.shared.out = &new_places[0], &data[0]
+        self.shared.out_places, self.shared.out_starts = &indices[0], &indptr[0]
         with nogil:
-            self.run(FILTER, &request)
+            team.run(filter_part, <void*> self, FILTER_PARTS, 3 * self.entry_work * self.n_entries)
+            self.join_parts(&data[0], &indices[0], &indptr[0])
         size = indptr[self.n_rows]
         return SparseMatrix(
             data.base[:size], indices.base[:size], indptr.base, (self.n_rows, count), False
         )
+
+    cdef void join_parts(self, double* data, int32_t* indices, int64_t* indptr) noexcept nogil:
+        """Close the gaps that filtering left between the parts."""
+        cdef index part, i, first, last, source, target, count
+        for part in range(1, FILTER_PARTS):
+            first = self.n_rows * part // FILTER_PARTS
+            last = self.n_rows * (part + 1) // FILTER_PARTS
+            source, target = self.starts[first], indptr[first]
+            for i in range(first + 1, last + 1):
+                indptr[i] -= source - target
+            count = indptr[last] - target
+            memmove(data + target, data + source, count * sizeof(double))
+            memmove(indices + target, indices + source, count * sizeof(int32_t))
 
     cdef tuple copy_by_columns(self, columns):
         X = self.to_scipy()

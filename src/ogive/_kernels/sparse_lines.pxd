@@ -282,16 +282,39 @@ cdef inline void gather_columns(
             k, r = k + (places[k] <= tile.rows[r]), r + (places[k] >= tile.rows[r])
 
 
+cdef inline void add_triangle(
+    double* out, index size, const int* uses, const double* entries, index count
+) noexcept nogil:
+    """out[uses[a], uses[b]] += entries[a]·entries[b] for a ≤ b. Four lines share their loads."""
+    cdef index a = 0, b, k, use
+    cdef double* lines[4]
+    cdef double[4] factors
+    cdef double value
+    while a + 4 <= count:
+        for k in range(4):
+            lines[k], factors[k] = out + uses[a + k] * size, entries[a + k]
+        for b in range(3):
+            for k in range(b + 1):
+                lines[k][uses[a + b]] += factors[k] * factors[b]
+        for b in range(a + 3, count):
+            use, value = uses[b], entries[b]
+            for k in range(4):
+                lines[k][use] += factors[k] * value
+        a += 4
+    for k in range(a, count):
+        for b in range(k, count):
+            out[uses[k] * size + uses[b]] += entries[k] * entries[b]
+
+
 cdef inline void add_row_pairs(
     const floating[::1] values, const position[::1] places, const int64_t[::1] starts,
     Request* request,
 ) noexcept nogil:
     cdef Tile* tile = request.tile
-    cdef index r, k, a, b, count, size = tile.n_columns
+    cdef index r, k, a, count, size = tile.n_columns
     cdef double* entries = request.scratch
     cdef int* uses = <int*> (request.scratch + size)
     cdef const double* factors
-    cdef double* line
     cdef double value
     for r in range(tile.n_rows):
         factors, count = tile.factors + r * tile.n_groups, 0
@@ -304,22 +327,19 @@ cdef inline void add_row_pairs(
         for a in range(tile.n_features, size):
             uses[count], entries[count] = a, factors[tile.groups[a]]
             count += 1
-        for a in range(count):
-            line, value = request.out + uses[a] * size, entries[a]
-            for b in range(a, count):
-                line[uses[b]] += value * entries[b]
+        add_triangle(request.out, size, uses, entries, count)
 
 
 cdef inline void filter_rows(
     const floating[::1] values, const position[::1] places, const int64_t[::1] starts,
     Request* given,
 ) noexcept nogil:
-    """Copy the entries whose column has a new number. Writing them all avoids a branch."""
+    """Copy the lines' entries whose column has a new number, to where the first line starts.
+    Writing them all avoids a branch."""
     cdef Request request = given[0]
-    cdef index i, k, size = 0
+    cdef index i, k, size = starts[request.first_line]
     cdef int32_t place
-    request.out_starts[0] = 0
-    for i in range(request.n_rows):
+    for i in range(request.first_line, request.last_line):
         fetch(values, places, starts[i] + FETCH_AHEAD, starts[i + 1] + FETCH_AHEAD)
         for k in range(starts[i], starts[i + 1]):
             place = request.renumbering[places[k]]

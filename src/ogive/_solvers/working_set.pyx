@@ -1,7 +1,9 @@
 """Which coordinates an L1 problem works on: the support and the zeros most eager to move."""
 
 cimport cython
-from libc.math cimport INFINITY, fabs
+from libc.math cimport INFINITY, fabs, nextafter
+
+from ogive._runtime.vectors cimport uniform
 
 cdef enum:
     LEAST_ROOM = 50  # for newcomers; less means more rounds, more means dearer ones
@@ -11,27 +13,31 @@ cdef double LEAST_URGE = 0.25  # a zero below it will not move soon
 cdef double EVERYTHING_FROM = 0.7  # of all coordinates; leaving out fewer saves nothing
 
 
+cdef inline index move_forward(double* values, index count, double level) noexcept nogil:
+    """Put the values above `level` first, and count them. A branch here would be missed."""
+    cdef index i, n_above = 0
+    cdef double value
+    for i in range(count):
+        value = values[i]
+        values[i], values[n_above] = values[n_above], value
+        n_above += value > level
+    return n_above
+
+
 cdef double largest(double* values, index count, index rank) noexcept nogil:
     """The value with `rank` larger ones before it, by quickselect. Reorders `values`."""
-    cdef index low = 0, high = count - 1, left, right
+    cdef index n_above
     cdef double pivot
-    while low < high:
-        pivot, left, right = values[(low + high) // 2], low, high
-        while left <= right:
-            while values[left] > pivot:
-                left += 1
-            while values[right] < pivot:
-                right -= 1
-            if left <= right:
-                values[left], values[right] = values[right], values[left]
-                left, right = left + 1, right - 1
-        if rank <= right:
-            high = right
-        elif rank >= left:
-            low = left
-        else:
-            break
-    return values[rank]
+    while True:
+        pivot = values[<index> (uniform(0, count) * count)]
+        n_above = move_forward(values, count, pivot)
+        if rank < n_above:
+            count = n_above
+            continue
+        n_above += move_forward(values + n_above, count - n_above, nextafter(pivot, 0.0))
+        if rank < n_above:
+            return pivot
+        values, count, rank = values + n_above, count - n_above, rank - n_above
 
 
 @cython.final
@@ -48,11 +54,11 @@ cdef class WorkingSet(Workspace):
         cdef double strength = self.penalty.l1_at(i)
         if strength == 0.0:
             return INFINITY
-        if not fabs(gradient) > LEAST_URGE * strength:
+        if self.penalty.lower != NULL and (
+            self.penalty.lower[i] >= 0.0 if gradient > 0.0 else self.penalty.upper[i] <= 0.0
+        ):
             return 0.0
-        if gradient > 0.0 and self.penalty.lower_at(i) < 0.0:
-            return gradient / strength
-        return -gradient / strength if gradient < 0.0 and self.penalty.upper_at(i) > 0.0 else 0.0
+        return max(0.0, fabs(gradient) / strength)
 
     cdef index count_eager(self, const double* gradient, double level) noexcept nogil:
         """Coordinates whose urge is above `level`."""
@@ -82,7 +88,7 @@ cdef class WorkingSet(Workspace):
             self.urges[i] = INFINITY if coef[i] != 0.0 else self.urge(i, gradient[i])
             n_needed += self.urges[i] == INFINITY
             self.ranking[n_ranked] = self.urges[i]
-            n_ranked += LEAST_URGE < self.urges[i] < INFINITY
+            n_ranked += (LEAST_URGE < self.urges[i]) & (self.urges[i] < INFINITY)
         self.room = max(<index> (ROOM_PER_SUPPORT * n_needed), LEAST_ROOM)
         n_violators = max(min(n_violators, 2 * n_needed), min(2 * n_violators, cheap_room))
         self.room = max(self.room, n_violators, self.least_size - n_needed)
