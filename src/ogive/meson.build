@@ -29,7 +29,8 @@ modules = {
   '_solvers': [
     'batch', 'cholesky', 'conjugate_gradient', 'coordinate', 'descent', 'dual', 'fit', 'gram',
     'gram_plan', 'matrix_free', 'model', 'newton', 'output_blocks', 'penalty', 'planner',
-    'preconditioner', 'quadratic', 'quasi_newton', 'solver', 'spectrum', 'step', 'working_set',
+    'preconditioner', 'quadratic', 'quasi_newton', 'solver', 'spectrum', 'step', 'trend',
+    'working_set',
   ],
 }
 foreach package, names : modules

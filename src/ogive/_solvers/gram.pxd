@@ -11,7 +11,7 @@ cdef class GramStep(Step):
     cdef GramPlan plan
     cdef bint built, centred, cautious, needs_exact, needs_double, rooted
     cdef index age, n_finishes
-    cdef double spent, l2, largest_l2
+    cdef double spent, l2, largest_l2, built_loss, doubt
     cdef double decrease, last_decrease, contraction, rows_per_coordinate
     cdef double* means
     cdef double* step

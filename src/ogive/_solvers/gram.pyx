@@ -4,7 +4,7 @@ Gradients are exact, so the matrix need not be. It is built from a sample of row
 where that is safe, then kept and corrected by BFGS until a new one would pay for itself.
 """
 
-from libc.math cimport INFINITY, isfinite, log, sqrt
+from libc.math cimport INFINITY, isfinite, isnan, log, sqrt
 
 from ogive._data.base cimport WHOLE
 from ogive._runtime cimport blas
@@ -19,6 +19,7 @@ cdef enum:
     PATIENT_FINISHES = 4  # stale steps for a row to settle; then it gets fresh curvature each step
 
 cdef double FIRST_CONTRACTION = 0.25  # of the decrease by a step, until one is measured
+cdef double UNTESTED_DOUBT = 4.0  # widens the gap at a guess; each step from there halves it
 cdef double LEAST_USE = 0.3  # of a matrix's cost, to be spent on passes before it is replaced
 cdef double ROWS_GROWTH = 1.5  # at each rebuild, since later steps need more precision
 cdef double REBUILD_MARGIN = 1.3  # BFGS speeds up as it goes, which the forecast ignores
@@ -84,7 +85,8 @@ cdef class GramStep(Step):
             return INFINITY
         if self.exact:
             return 2.0 * self.decrease + self.held_back(point)
-        return 2.0 * self.decrease / (1.0 - sqrt(self.contraction)) + self.held_back(point)
+        cdef double shortfall = max(self.doubt, 1.0) / (1.0 - sqrt(self.contraction))
+        return 2.0 * shortfall * self.decrease + self.held_back(point)
 
     cdef bint misses_a_column(self, Point* point) noexcept nogil:
         """Whether a column that the matrix takes for empty has a gradient."""
@@ -158,6 +160,7 @@ cdef class GramStep(Step):
             self.restore_missed_columns(point)
         self.centred = not self.penalty.smooth
         self.l2 = self.largest_l2 = self.penalty.l2
+        self.built_loss, self.doubt = point.loss, 1.0
         for i in range(size):
             self.model.scales[i] = self.model.hessian[i * size + i] + self.penalty.l2_at(i)
         if self.centred and self.data.intercept:
@@ -283,9 +286,32 @@ cdef class GramStep(Step):
         candidate.objective = point.objective - self.decrease
         return True
 
+    cdef bint foresee(
+        self, Point* point, double* move, double* change, double* candidate
+    ) except -1 nogil:
+        cdef index i
+        cdef Point adjusted = Point(point.coef, change, point.loss, point.objective)
+        if not self.built or self.misses_a_column(point):
+            self.build(point)
+        if self.rooted:
+            return False
+        # No step will have tested the matrix at the guess, and curvature fades with the loss.
+        self.doubt = UNTESTED_DOUBT * max(self.built_loss / point.loss, 1.0) ** 2
+        if self.centred:
+            uncentre_step(self.data, self.means, move, -1.0)
+        self.model.multiply(move, self.step)
+        if self.centred:
+            centre_gradient(self.data, self.means, self.step, -1.0)
+        for i in range(self.data.size):
+            change[i] = point.gradient[i] + (0.0 if isnan(change[i]) else change[i] - self.step[i])
+        if not self.solve_once(&adjusted):
+            return False
+        self.propose(point, 0.0, candidate)
+        return True
+
     cdef int learn(self, Point* old, Point* new, double reach) except -1 nogil:
         cdef index i
-        self.last_decrease = self.decrease
+        self.last_decrease, self.doubt = self.decrease, 0.5 * self.doubt
         if self.exact and self.data.quadratic:
             return 0
         self.exact, self.age, self.drift = False, self.age + 1, self.drift + reach

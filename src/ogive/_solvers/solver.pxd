@@ -1,14 +1,13 @@
 from ogive._runtime.status cimport RAISED, Status
 from ogive._runtime.workspace cimport index
 from ogive._solvers.fit cimport Fit
+from ogive._solvers.trend cimport Trend
 
 
 cdef class Solver(Fit):
-    cdef double* previous
-    cdef double previous_step
+    cdef Trend trend
     cdef readonly double objective, gap
     cdef readonly index n_iter
 
     cdef Status solve(self, double l1, double l2) except RAISED nogil
     cdef int move_on(self, double l1, double l2) except -1 nogil
-    cdef int extrapolate(self, double ratio) except -1 nogil

@@ -1,6 +1,6 @@
 """Fits at one strength after another: after `prepare`, each `solve` starts from the last."""
 
-from libc.math cimport INFINITY, fabs, log
+from libc.math cimport INFINITY, log
 
 from ogive._runtime.status cimport CONVERGED
 from ogive._runtime.vectors cimport clip, copy
@@ -16,6 +16,10 @@ cdef double PATH_POLISH_WORK = 15_000.0
 
 
 cdef class Solver(Fit):
+    def __init__(self, *arguments):
+        Fit.__init__(self, *arguments)
+        self.trend = Trend(self.newton)
+
     def start_from(self, coef, intercepts, bint settled=False):
         """A `settled` start is the solution of an equivalent problem, so may need no step."""
         Fit.start_from(self, coef, intercepts)
@@ -36,7 +40,7 @@ cdef class Solver(Fit):
         if going_on:
             self.move_on(l1, l2)
         else:
-            self.penalty.l1, self.penalty.l2, self.previous_step = l1, l2, 0.0
+            self.penalty.l1, self.penalty.l2, self.trend.n_solutions = l1, l2, 0
             status = self.set_out()
         if status != CONVERGED:
             return status
@@ -74,34 +78,9 @@ cdef class Solver(Fit):
         if n_violators:
             self.choose_working_set(n_violators)
         self.newton.reach = INFINITY
-        if not self.data.quadratic:
-            self.extrapolate(step / self.previous_step if self.previous_step else 0.0)
         self.newton.planner.resume(True)
-        self.previous_step = step
-        return 0
-
-    cdef int extrapolate(self, double ratio) except -1 nogil:
-        """Carry on the line through the last two solutions, and keep that if it is better."""
-        cdef index place, i
-        cdef double value, move, kink
-        cdef bint usable = 0.0 < ratio < 2.0
-        self.reserve(&self.previous, self.data.n_coordinates)
-        for place in range(self.data.size if usable else 0):
-            i = self.data.coordinate(place)
-            value = self.coef[i]
-            move = 0.0 if self.penalty.on_kink(i, value) else ratio * (value - self.previous[i])
-            kink = self.penalty.next_kink(i, value, move)
-            value = kink if fabs(move) > fabs(kink - value) else value + move
-            self.newton.trial.coef[place] = value
-        copy(self.previous, self.coef, self.data.n_coordinates)
-        if not usable:
-            return 0
-        self.newton.evaluate(&self.newton.trial)
-        if self.newton.trial.objective <= self.newton.point.objective:
-            self.newton.point, self.newton.trial = self.newton.trial, self.newton.point
-            self.newton.reach = 0.0
-        else:
-            self.newton.evaluate(&self.newton.point)
+        if not self.data.quadratic:
+            self.trend.follow(step)
         return 0
 
     def run(self, double l1, double l2, list objectives=None, watcher=None):

@@ -22,6 +22,9 @@ cdef class Step(Workspace):
     cdef double estimate(self, Point* point, double target) except -1 nogil
     cdef int propose(self, Point* point, double target, double* candidate) except -1 nogil
     cdef bint predict(self, Point* point, Point* candidate) noexcept nogil
+    cdef bint foresee(
+        self, Point* point, double* move, double* change, double* candidate
+    ) except -1 nogil
     cdef int learn(self, Point* old, Point* new, double reach) except -1 nogil
     cdef bint distrust(self) noexcept nogil
     cdef int finish(self, double* coef) except -1 nogil

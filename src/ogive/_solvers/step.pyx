@@ -34,6 +34,13 @@ cdef class Step(Workspace):
         """If the model is the objective itself, fill in the candidate's gradient and value."""
         return False
 
+    cdef bint foresee(
+        self, Point* point, double* move, double* change, double* candidate
+    ) except -1 nogil:
+        """`propose`, by a model in which the gradient changes by `change`, unless that is NaN,
+        over `move`. It may overwrite both, or return false if it would cost a pass."""
+        return False
+
     cdef int learn(self, Point* old, Point* new, double reach) except -1 nogil:
         return 0
 
