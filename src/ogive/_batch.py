@@ -129,7 +129,10 @@ def _new_worker(
         (stack.reshape(len(stack), -1).view(np.uint8), slots[name].reshape(-1).view(np.uint8))
         for name, stack in stacks.items()
     ]
-    return problem, problem.take_solver(), inputs
+    solver = problem.take_solver()
+    if "X" in shared and "sample_weight" not in stacks:
+        solver.expect_targets(len(next(iter(stacks.values()))))
+    return problem, solver, inputs
 
 
 def _starts(

@@ -13,6 +13,7 @@ from ogive._validation import Floats, as_floats, as_real
 
 if TYPE_CHECKING:
     from ogive._problem import Problem
+    from ogive._solvers.solver import Solver
 
 Start = tuple[Any, Any]  # coefficients and intercept
 
@@ -49,10 +50,35 @@ class Recorder:
         return History(np.array(self.objectives), np.array(self.coefs) if self.keep_coefs else None)
 
 
+class Siblings:
+    """The work that least-squares problems share if they differ only in y and offset."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self.solver: Solver | None = None
+        self.space: RowSpace | None = None
+
+    def row_space(self, problem: Problem, l1: float, l2: float) -> RowSpace | None:
+        if self.space is None:
+            self.space = RowSpace.suiting(problem, l1, l2, self.count)
+            if self.space is not None:
+                self.space.problem.siblings = Siblings(self.count)
+        else:
+            smaller = self.space.problem
+            self.space.problem = smaller.replace(y=problem.y, offset=problem.offset)
+            self.space.problem.siblings = smaller.siblings
+        return self.space
+
+    def pass_on(self, solver: Solver) -> None:
+        solver.expect_targets(self.count, self.solver)
+        self.solver = solver
+
+
 def run_newton(
     problem: Problem, l1: float, l2: float, start: Start | None, recorder: Recorder
 ) -> Solution:
-    space = RowSpace.suiting(problem, l1, l2) if start is None else None
+    find_space = RowSpace.suiting if problem.siblings is None else problem.siblings.row_space
+    space = find_space(problem, l1, l2) if start is None else None
     if space is not None:
         smaller = run_newton(space.problem, l1, l2, None, recorder)
         start = space.expand(smaller.coef), smaller.intercept
@@ -62,6 +88,8 @@ def run_newton(
             recorder.coefs.clear()
         recorder.objectives.pop()  # the solver starts by evaluating the same point
     newton = problem.take_solver()
+    if problem.siblings is not None:
+        problem.siblings.pass_on(newton)
     if start is not None:
         newton.start_from(*problem.start_arrays(start), space is not None)
     newton.limit_iterations(problem.max_iter - recorder.first)

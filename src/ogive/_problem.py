@@ -22,7 +22,7 @@ from ogive._matrices import (
     schema,
     wrap,
 )
-from ogive._newton import Recorder, run_newton, run_path, strengths
+from ogive._newton import Recorder, Siblings, run_newton, run_path, strengths
 from ogive._results import Path, Solution, Status
 from ogive._solvers.solver import Solver
 from ogive._threads import new_team, single_threaded_blas, thread_count
@@ -122,6 +122,7 @@ class Problem:
     def _set_rows(self, y: Any, sample_weight: Any, offset: Any, n_jobs: int | None) -> None:
         self.n_outputs = 1
         self.present: Any = None
+        self.siblings: Siblings | None = None
         self._read_rows(y, sample_weight, offset)
         self.coef_shape: tuple[Any, ...] = (
             (self.n_features,) if self.loss != "multinomial" else (self.n_classes, self.n_features)
@@ -290,17 +291,3 @@ def new_loss(name: str, y: Floats, weights: Any, offset: Any, n_outputs: int, pr
         offset = None if offset is None else offset[:, present]
     kind = getattr(_kernels.losses, LOSSES[name])
     return kind(y, weights, None if offset is None else offset.ravel(), n_outputs)
-
-
-def share_gram(problems: list[Problem]) -> None:
-    """Let least-squares problems that differ only in y or offset build their Hessian once."""
-    size = problems[0].n_features + problems[0].fit_intercept
-    if (
-        len(problems) > 1
-        and isinstance(problems[0].data, InMemory)
-        and size**2 <= problems[0].X.size
-    ):
-        store = np.empty(size**2)
-        store[0] = np.nan
-        for problem in problems:
-            problem.data.share_gram(store)

@@ -30,7 +30,7 @@ _PASSES_PER_ROOT_CONDITION = 2.3  # of L-BFGS, as counted on wide data
 _TIGHTER = 1e-6  # the check on X is a bound, and far stricter than the smaller problem's gap
 
 
-def _saves_passes(problem: Problem, l2: float) -> bool:
+def _saves_passes(problem: Problem, l2: float, n_targets: int) -> bool:
     """Compare the cost, in passes over X, with what L-BFGS would need at this conditioning."""
     n, p, X = problem.n_samples, problem.n_features, problem.X
     variance = 0.5 * np.mean((X[0].astype(float) - X[n // 2]) ** 2)
@@ -38,7 +38,7 @@ def _saves_passes(problem: Problem, l2: float) -> bool:
     condition = curvature * (1.0 if problem.standardize else variance) * p / n / max(l2, 1e-300)
     newton_steps = 1 if problem.loss == "squared" else 5
     kernel_passes, step_passes = n / 20, n * n / (15 * p)  # BLAS's speed against memory's
-    passes = (kernel_passes + newton_steps * step_passes) / problem.n_outputs**0.5
+    passes = (kernel_passes + newton_steps * step_passes) / problem.n_outputs**0.5 / n_targets
     return bool(passes < _PASSES_PER_ROOT_CONDITION * condition**0.5)
 
 
@@ -46,7 +46,7 @@ class RowSpace:
     """`problem` has the columns of L and then, as they are, X's unpenalised and dominant ones."""
 
     @classmethod
-    def suiting(cls, problem: Problem, l1: float, l2: float) -> RowSpace | None:
+    def suiting(cls, problem: Problem, l1: float, l2: float, n_targets: int = 1) -> RowSpace | None:
         n, p = problem.n_samples, problem.n_features
         if l1 or p < max(_WIDTH_PER_ROW * n, _FEWEST_COLUMNS) or n > _MAX_ROWS:
             return None
@@ -54,7 +54,7 @@ class RowSpace:
         if not in_place or problem.lower is not None:
             return None
         with np.errstate(all="ignore"):  # the solver names a value that is not finite
-            if not _saves_passes(problem, l2):
+            if not _saves_passes(problem, l2, n_targets):
                 return None
             columns = Access(problem.data)
             means, variances = columns.column_moments()

@@ -4,6 +4,7 @@ import pytest
 from estimators.samples import assert_same, counts, regression
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import linear_model
+from sklearn.base import clone
 
 import ogive
 
@@ -103,3 +104,26 @@ def test_several_targets_share_one_gram_matrix_and_equal_separate_fits():
     X, Y = rng.standard_normal((3000, 80)) + 100, rng.standard_normal((3000, 4))
     together = ogive.Ridge().fit(X, Y).coef_
     np.testing.assert_allclose(together, [ogive.Ridge().fit(X, y).coef_ for y in Y.T], atol=1e-10)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [ogive.Ridge(0), ogive.Ridge([1, 1, 50, 1, 1]), ogive.Ridge(positive=True), ogive.Lasso(0.05)],
+    ids=repr,
+)
+@pytest.mark.parametrize("kind", ["tall", "wide", "dependent", "nearly dependent"])
+def test_no_target_is_affected_by_the_work_that_it_inherits(kind, model):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((150, 900) if kind == "wide" else (2000, 120)) + 10
+    if "dependent" in kind:
+        X[:, 1] = X[:, 0] + 1e-5 * X[:, 1] * (kind != "dependent")
+    noise = rng.standard_normal((len(X), 5)) * [1, 1e-7, 1e6, 0, 1]
+    Y, offset = X[:, :5] * [1, 1, 1, 0, 1] + noise, rng.standard_normal(noise.shape)
+    options = {"sample_weight": rng.random(len(X))}
+    together = clone(model).fit(X, Y + offset, offset=offset, **options)
+    for target, alpha in enumerate(np.broadcast_to(model.alpha, 5)):
+        alone = clone(model).set_params(alpha=alpha, tol=1e-12)
+        alone.fit(X, (Y + offset)[:, target], offset=offset[:, target], **options)
+        assert together.objective_[target] == pytest.approx(alone.objective_, rel=1e-7, abs=1e-18)
+        fitted = X @ together.coef_[target] + together.intercept_[target]
+        assert_allclose(fitted, alone.predict(X, 0 * fitted), atol=1e-3 * Y[:, target].std() + 1e-9)

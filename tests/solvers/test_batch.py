@@ -30,6 +30,23 @@ def test_each_fit_equals_a_separate_solve(loss, shape, batched):
             assert_array_equal(getattr(many, field)[fit], getattr(alone, field))
 
 
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+def test_targets_that_share_a_gram_matrix_do_not_depend_on_their_order(l1_ratio):
+    rng = np.random.default_rng(0)
+    X = correlated(rng, 2000, 120)
+    Y = np.array([draw_target(rng, X, "squared") for _ in range(6)])
+    Y[1, 5] = np.nan
+    options = {"loss": "squared", "alpha": 0.01, "l1_ratio": l1_ratio}
+    with pytest.warns(ogive.ConvergenceWarning):
+        many = ogive.solve_many(X, Y, n_jobs=1, **options)
+        backwards = ogive.solve_many(X, Y[::-1], n_jobs=2, **options)
+    assert_array_equal(many.coef, backwards.coef[::-1])
+    for fit in (0, 2, 5):
+        alone = ogive.solve(X, Y[fit], tol=1e-13, **options)
+        assert_allclose(many.coef[fit], alone.coef, atol=1e-9)
+        assert many.objective[fit] == pytest.approx(alone.objective, rel=1e-10)
+
+
 def test_a_sparse_matrix_can_be_shared():
     given = stack("logistic")
     X, y = given["X"][0], given["y"]

@@ -1,4 +1,4 @@
-from ogive._data.base cimport Data, GramPlan
+from ogive._data.base cimport Data
 from ogive._data.gram_builder cimport GramBuilder
 from ogive._data.passes cimport Passes
 from ogive._kernels.loss cimport Loss
@@ -21,11 +21,9 @@ cdef class InMemory(Data):
     cdef double* spread_out
     cdef double* last_gradient
     cdef bint gradient_is_full
-    cdef double[::1] shared_gram
 
     cdef void forget_rows(self) noexcept nogil
     cdef Status add_up(self) except RAISED nogil
-    cdef bint shares(self, GramPlan plan) noexcept nogil
     cdef int choose_view(self) except -1 nogil
     cdef const double* spread(self, const double* vector, const double** intercepts) noexcept nogil
     cdef int collect(self, double* out, index first, double* buffer) except -1 nogil

@@ -1,8 +1,8 @@
 """Data that this process can read: an array, a memory map or a sparse matrix."""
 
-from libc.math cimport INFINITY, isnan
+from libc.math cimport INFINITY
 
-from ogive._data.base cimport WHOLE
+from ogive._data.base cimport GramPlan
 from ogive._data.sweep cimport Sweep
 from ogive._kernels.loss cimport OUTPUT_TOTALS
 from ogive._runtime.status cimport CONVERGED
@@ -27,7 +27,7 @@ cdef class InMemory(Data):
             raise ValueError(f"X has {matrix.n_rows} rows, but y has {loss.n_rows}.")
         self.matrix, self.loss, self.team, self.seed = matrix, loss, team, seed
         self.passes = Passes(matrix, loss, Sweep(team, matrix.n_rows, seed))
-        self.builder, self.shared_gram = GramBuilder(self.passes), None
+        self.builder = GramBuilder(self.passes)
         self.set_shape(matrix.n_rows, matrix.n_columns, loss.n_outputs, intercept)
         self.shift, self.sparse, self.quadratic = matrix.shift, matrix.sparse, loss.quadratic
         self.full_pass_work = self.passes.work(matrix)
@@ -196,26 +196,10 @@ cdef class InMemory(Data):
 
     cdef int gram(self, GramPlan plan, double* out) except -1 nogil:
         self.n_grams += self.stride == 1
-        cdef const index* slots = NULL if self.coordinates == NULL else self.slots
-        if not self.shares(plan):
-            return self.builder.build(self, slots, plan, out)
-        if isnan(self.shared_gram[0]):
-            self.builder.build(self, NULL, GramPlan(0.0, False, WHOLE), &self.shared_gram[0])
-        copy(out, &self.shared_gram[0], self.size * self.size)
-        return 0
-
-    def share_gram(self, double[::1] store):
-        """Least squares on one X with the same weights has one Hessian, whatever the target.
-        `store` starts with NaN, and the first of the data objects to need it fills it."""
-        if not self.quadratic or store.shape[0] != self.n_coordinates**2:
-            raise ValueError("Only least squares on the same columns can share a Gram matrix.")
-        self.shared_gram = store
-
-    cdef bint shares(self, GramPlan plan) noexcept nogil:
-        return self.shared_gram is not None and self.coordinates == NULL and plan.part == WHOLE
+        return self.builder.build(self, NULL if self.coordinates == NULL else self.slots, plan, out)
 
     cdef double gram_work(self, GramPlan plan) noexcept nogil:
-        return 1.0 if self.shares(plan) else self.builder.work(self, plan)
+        return self.builder.work(self, plan)
 
     cdef bint offers_columns(self) noexcept nogil:
         cdef double copy_bytes = 8.0 * self.n_rows * self.size

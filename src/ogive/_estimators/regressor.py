@@ -16,7 +16,7 @@ from ogive._estimators.base import Attributes, LinearModel, Start
 from ogive._estimators.labels import require_target
 from ogive._frames import column_names
 from ogive._matrices import is_dask, refuse_dask, schema
-from ogive._problem import share_gram
+from ogive._newton import Siblings
 from ogive._results import History, Solution
 from ogive._selection.dataset import Dataset
 from ogive._validation import as_flag
@@ -60,13 +60,15 @@ class Regressor(RegressorMixin, LinearModel):
             problems = [self._problem(X, y[:, 0], "squared", sample_weight, offsets[0], None)]
             for target in range(1, y.shape[1]):
                 problems.append(problems[0].replace(y=y[:, target], offset=offsets[target]))
-            share_gram(problems)
         return Dataset(problems, y, problems[0].weights)
 
     def _fit_at(
         self, data: Dataset, alphas: list[float], l1_ratio: float, start: Start | None
     ) -> tuple[Attributes, list[int]]:
         """Fit each target with its own strength. `start` has a row for each target."""
+        siblings = Siblings(len(data.problems)) if len(data.problems) > 1 else None
+        for problem in data.problems:
+            problem.siblings = siblings
         solutions = [
             self._solve(
                 problem,

@@ -4,6 +4,9 @@ from libc.stdint cimport int32_t, int64_t
 
 import numpy as np
 
+cdef enum:
+    RUN_ENTRIES = 1 << 20  # whose count fits any index type
+
 ctypedef fused position:
     int32_t
     int64_t
@@ -19,19 +22,24 @@ cpdef enum Structure:
 cdef Structure check_order(
     const position[::1] places, const int64_t[::1] starts, Py_ssize_t line_length
 ) noexcept nogil:
-    cdef Py_ssize_t i, k, n_lines = starts.shape[0] - 1, descents = 0
-    cdef bint outside = False
+    """One loop in the indices' own width reads them once, and vectorises."""
+    cdef Py_ssize_t i, k, run, n_lines = starts.shape[0] - 1, descents = 0
+    cdef position count, outside = 0, last = line_length - 1
     if starts[0] != 0 or starts[n_lines] > places.shape[0]:
         return BAD_POINTERS
     for i in range(n_lines):
         if starts[i] > starts[i + 1]:
             return BAD_POINTERS
-    for k in range(starts[n_lines]):
-        outside |= (places[k] < 0) | (places[k] > <position> (line_length - 1))
+    if starts[n_lines]:
+        outside = not 0 <= places[0] <= last
+    for run in range(starts[n_lines] // RUN_ENTRIES + 1):
+        count = 0
+        for k in range(run * RUN_ENTRIES + 1, min((run + 1) * RUN_ENTRIES + 1, starts[n_lines])):
+            outside |= (places[k] < 0) | (places[k] > last)
+            count += places[k] <= places[k - 1]
+        descents += count
     if outside:
         return BAD_INDICES
-    for k in range(1, starts[n_lines]):
-        descents += places[k] <= places[k - 1]
     for i in range(1, n_lines):  # a new line may start lower
         if 0 < starts[i] < starts[i + 1]:
             descents -= places[starts[i]] <= places[starts[i] - 1]

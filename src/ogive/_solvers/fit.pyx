@@ -81,7 +81,7 @@ cdef class Fit(Model):
             most = min(max(self.data.n_rows, ALL_AT_ONCE), PATH_ALL_AT_ONCE)
         if self.penalty.l1 == 0.0 and self.at_null:
             return self.newton.planner.begin_at_null()
-        if self.penalty.l1 == 0.0 or self.data.size <= most:
+        if self.penalty.l1 == 0.0 or self.data.size <= most or self.newton.planner.shares_gram():
             return self.newton.planner.begin()
         self.find_full_gradient()
         if self.data.quadratic and self.data.size <= min(PATH_ALL_AT_ONCE, self.data.n_rows // 2):

@@ -1,5 +1,6 @@
 from ogive._data.base cimport Data, GramPlan
 from ogive._runtime.workspace cimport index
+from ogive._solvers.penalty cimport Penalty
 from ogive._solvers.quadratic cimport Quadratic
 from ogive._solvers.spectrum cimport Spectrum
 from ogive._solvers.step cimport Point, Step
@@ -9,7 +10,7 @@ cdef class GramStep(Step):
     cdef Quadratic model
     cdef Spectrum spectrum
     cdef GramPlan plan
-    cdef bint built, centred, cautious, needs_exact, needs_double, rooted
+    cdef bint built, centred, cautious, needs_exact, needs_double, rooted, shared
     cdef index age, n_finishes
     cdef double spent, l2, largest_l2, built_loss, doubt
     cdef double decrease, last_decrease, contraction, rows_per_coordinate
@@ -17,6 +18,8 @@ cdef class GramStep(Step):
     cdef double* step
     cdef double* change
 
+    cdef int begin_shared(self) except -1 nogil
+    cdef int serve(self, Data data, Penalty penalty) except -1
     cdef bint misses_a_column(self, Point* point) noexcept nogil
     cdef double held_back(self, Point* point) noexcept nogil
     cdef double squared_length(self, Point* point) noexcept nogil

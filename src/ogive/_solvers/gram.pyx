@@ -10,7 +10,6 @@ from ogive._data.base cimport WHOLE
 from ogive._runtime cimport blas
 from ogive._runtime.vectors cimport all_finite, clip, copy
 from ogive._solvers.gram_plan cimport FIRST_ROWS, plan_gram, total_gram_work
-from ogive._solvers.penalty cimport Penalty
 from ogive._solvers.step cimport (
     WILD_DRIFT, centre_gradient, remove_gauge, starts_gauge, uncentre_step,
 )
@@ -27,6 +26,7 @@ cdef double CAUTIOUS_PROGRESS = 0.03  # a step that gains this share of the obje
 cdef double IMBALANCED_LOSS = 0.45  # a null model below it has rare, badly misclassified rows
 cdef double SINGLE_WEAKEST = 2e-5  # a smaller scaled eigenvalue drowns in float32 rounding
 cdef double DOUBLE_WEAKEST = 1e-12  # the same for float64; then the spectrum takes over
+cdef double UNREFINED_WEAKEST = 1e-4  # from here one solve gives twelve digits
 cdef double SMOOTH_DAMPING = 1e-15  # of the diagonal: about its rounding
 cdef double FACE_DAMPING = 1e-14  # a face can have more coordinates than the data has rows
 cdef double DAMPED_SHORTFALL = 1e3  # how many damped steps a flat direction is assumed to need
@@ -43,11 +43,31 @@ cdef class GramStep(Step):
 
     cdef int begin(self) except -1 nogil:
         self.built = self.needs_exact = self.needs_double = self.spectrum.has_null = False
-        self.exhausted, self.n_finishes = False, 0
+        self.exhausted, self.shared, self.n_finishes = False, False, 0
         self.rows_per_coordinate = FIRST_ROWS
         self.last_decrease, self.contraction = INFINITY, FIRST_CONTRACTION
         self.reserve(&self.means, 3 * self.data.size)
         self.step, self.change = self.means + self.data.size, self.means + 2 * self.data.size
+        return 0
+
+    cdef int begin_shared(self) except -1 nogil:
+        """Least squares on one X has one Hessian, so keep an earlier target's. Every step comes
+        out as it would from a new one."""
+        cdef bint kept = self.shared and self.built and self.exact and not self.spectrum.has_null
+        self.begin()
+        self.built = kept and not self.rooted and self.l2 == self.penalty.l2
+        self.built &= self.centred != self.penalty.smooth
+        self.shared = self.needs_exact = self.needs_double = True
+        if self.centred:
+            self.model.cholesky.valid, self.model.cholesky.damping = False, FACE_DAMPING
+        return 0
+
+    cdef int serve(self, Data data, Penalty penalty) except -1:
+        """Move to another target's data and penalty."""
+        self.data, self.model.team = data, data.team
+        self.penalty = self.model.penalty = penalty
+        self.shared &= not self.spectrum.has_null
+        self.spectrum = Spectrum(data, penalty)
         return 0
 
     cdef void resume(self, bint same_rows) noexcept nogil:
@@ -278,7 +298,11 @@ cdef class GramStep(Step):
     cdef bint predict(self, Point* point, Point* candidate) noexcept nogil:
         if not (self.exact and self.data.quadratic) or self.rooted:
             return False
-        if self.squared_length(point) > 1e4 * point.objective:  # its rounding would show
+        if (  # its rounding would show
+            self.squared_length(point) > 1e4 * point.objective
+            or point.objective - self.decrease < 1e-5 * self.data.null_loss
+            or self.shared and self.model.cholesky.weakest < UNREFINED_WEAKEST
+        ):
             return False
         copy(candidate.gradient, self.model.slope, self.data.size)
         if self.centred:

@@ -1,4 +1,5 @@
 from ogive._data.base cimport Data
+from ogive._runtime.workspace cimport index
 from ogive._solvers.gram cimport GramStep
 from ogive._solvers.penalty cimport Penalty
 from ogive._solvers.preconditioner cimport Preconditioner
@@ -13,9 +14,11 @@ cdef class Planner:
     cdef Step quasi_newton, conjugate_gradient, coordinate, dual
     cdef void* current  # a borrowed reference to one of those, so it can change without the GIL
     cdef bint for_path
+    cdef index n_targets  # of least squares, that could use one Gram matrix
 
     cdef double gram_work(self, bint last_resort) noexcept nogil
     cdef bint has_full_gram(self) noexcept nogil
+    cdef bint shares_gram(self) noexcept nogil
     cdef bint prefers_gram(self, double gram_work) noexcept nogil
     cdef int begin(self) except -1 nogil
     cdef int begin_at_null(self) except -1 nogil

@@ -9,8 +9,7 @@ of about what the dearer way would cost, and hands over if it can't finish withi
 
 from libc.math cimport INFINITY
 
-from ogive._data.base cimport WHOLE
-from ogive._runtime.workspace cimport index
+from ogive._data.base cimport WHOLE, GramPlan
 from ogive._solvers.gram_plan cimport FIRST_ROWS, MAX_GRAM_SIZE, plan_gram, total_gram_work
 
 from ogive._solvers.conjugate_gradient import ConjugateGradientStep
@@ -26,6 +25,7 @@ cdef double TRIVIAL_WORK = 200_000.0  # a Gram matrix this cheap is always worth
 cdef double SMOOTH_GRAM_PASSES = 8.0  # L-BFGS needs this many passes more even at its best
 cdef double FACE_GRAM_PASSES = 30.0  # the same for coordinate descent, with its copy
 cdef double PATH_REUSE = 4.0  # a path's Gram matrix serves many strengths
+cdef double TARGET_PASSES = 15.0  # what a target costs that has no Gram matrix from another
 cdef double QUASI_NEWTON_PASSES = 40.0  # on harder problems conjugate gradients do better
 cdef double FACE_PASSES = 500.0  # a way that needs more has met its weakness
 cdef double FORECAST_SHORTFALL = 3.0  # L-BFGS with one block for many outputs slows as it goes
@@ -47,6 +47,15 @@ cdef class Planner:
         """Whether steps come from a Gram matrix of all rows."""
         return self.current == <void*> self.gram and self.gram.built and not self.gram.plan.n_rows
 
+    cdef bint shares_gram(self) noexcept nogil:
+        """Whether an exact matrix of all coordinates pays, over all the targets."""
+        if self.n_targets < 2 or not self.data.quadratic or self.data.coordinates != NULL:
+            return False
+        cdef double work = total_gram_work(self.data, GramPlan(0.0, False, WHOLE))
+        return self.gram_work(False) < INFINITY and (
+            TRIVIAL_WORK < work < self.n_targets * TARGET_PASSES * self.data.pass_work
+        )
+
     cdef bint prefers_gram(self, double gram_work) noexcept nogil:
         cdef double passes = SMOOTH_GRAM_PASSES if self.penalty.smooth else FACE_GRAM_PASSES
         passes *= PATH_REUSE if self.for_path else 1.0
@@ -59,6 +68,9 @@ cdef class Planner:
     cdef int begin(self) except -1 nogil:
         """Choose for the data's present selection."""
         cdef double gram_work = self.gram_work(False), pass_work = self.data.pass_work
+        if self.shares_gram():
+            self.current = <void*> self.gram
+            return self.gram.begin_shared()
         if self.prefers_gram(gram_work):
             self.use(self.gram, INFINITY)
             if self.for_path and self.data.quadratic and self.data.coordinates == NULL:

@@ -32,6 +32,17 @@ cdef class Solver(Fit):
         """Say that many strengths will follow, which makes a Gram matrix worth more."""
         self.newton.planner.for_path = True
 
+    def expect_targets(self, index n_targets, Solver earlier=None):
+        """Say that so many targets are fitted with this X and these weights, by this solver or
+        by one each. An `earlier` one gives up its Gram matrix, and must not run again."""
+        self.newton.planner.n_targets = n_targets
+        if earlier is not None:
+            if earlier.data.n_coordinates != self.data.n_coordinates:
+                raise ValueError("Only solvers of the same columns can share a Gram matrix.")
+            self.underway = False
+            self.newton.planner.gram = earlier.newton.planner.gram
+            self.newton.planner.gram.serve(self.data, self.newton.penalty)
+
     cdef Status solve(self, double l1, double l2) except RAISED nogil:
         cdef Goal goal = self.goal
         cdef Status status = CONVERGED
@@ -47,7 +58,8 @@ cdef class Solver(Fit):
         if self.newton.observer != NULL:
             self.newton.observer(self.newton.observer_context)
         goal.trust_model = (
-            going_on and self.working_set.is_everything and self.data.quadratic
+            (going_on or self.newton.planner.shares_gram())
+            and self.working_set.is_everything and self.data.quadratic
             and self.newton.point.objective > 1e-5 * self.data.null_loss
         )
         goal.polish = not goal.trust_model and self.data.full_pass_work < (
