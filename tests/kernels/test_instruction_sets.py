@@ -9,7 +9,12 @@ import ogive
 from ogive._kernels import INSTRUCTION_SET, SUPPORTED
 
 TESTS = Path(__file__).parents[1]
-KERNEL_TESTS = ["kernels/test_elementwise.py", "kernels/test_cost.py", "solvers/test_optimum.py"]
+KERNEL_TESTS = [
+    "kernels/test_elementwise.py",
+    "kernels/test_cost.py",
+    "kernels/test_edges.py",
+    "solvers/test_optimum.py",
+]
 
 
 def run_with(level, *arguments):

@@ -2,10 +2,13 @@
 
 from libc.stdint cimport int32_t, int64_t
 
+from ogive._kernels.hints cimport prefetch_range
+
 import numpy as np
 
 cdef enum:
-    RUN_ENTRIES = 1 << 20  # whose count fits any index type
+    RUN_ENTRIES = 128  # between two doses of prefetching
+    FETCH_AHEAD = 1024
 
 ctypedef fused position:
     int32_t
@@ -22,8 +25,8 @@ cpdef enum Structure:
 cdef Structure check_order(
     const position[::1] places, const int64_t[::1] starts, Py_ssize_t line_length
 ) noexcept nogil:
-    """One loop in the indices' own width reads them once, and vectorises."""
-    cdef Py_ssize_t i, k, run, n_lines = starts.shape[0] - 1, descents = 0
+    """Reads the indices from memory once, in a loop of their own width that vectorises."""
+    cdef Py_ssize_t i, k, run, stop, n_lines = starts.shape[0] - 1, descents = 0
     cdef position count, outside = 0, last = line_length - 1
     if starts[0] != 0 or starts[n_lines] > places.shape[0]:
         return BAD_POINTERS
@@ -32,17 +35,21 @@ cdef Structure check_order(
             return BAD_POINTERS
     if starts[n_lines]:
         outside = not 0 <= places[0] <= last
+    i = 1
     for run in range(starts[n_lines] // RUN_ENTRIES + 1):
-        count = 0
-        for k in range(run * RUN_ENTRIES + 1, min((run + 1) * RUN_ENTRIES + 1, starts[n_lines])):
+        count, stop = 0, min((run + 1) * RUN_ENTRIES + 1, starts[n_lines])
+        if stop + FETCH_AHEAD + RUN_ENTRIES < starts[n_lines]:
+            prefetch_range(&places[stop + FETCH_AHEAD], RUN_ENTRIES * sizeof(position))
+        for k in range(run * RUN_ENTRIES + 1, stop):
             outside |= (places[k] < 0) | (places[k] > last)
             count += places[k] <= places[k - 1]
+        while i < n_lines and starts[i] < stop:  # a new line may start lower
+            if 0 < starts[i] < starts[i + 1]:
+                count -= places[starts[i]] <= places[starts[i] - 1]
+            i += 1
         descents += count
     if outside:
         return BAD_INDICES
-    for i in range(1, n_lines):  # a new line may start lower
-        if 0 < starts[i] < starts[i + 1]:
-            descents -= places[starts[i]] <= places[starts[i] - 1]
     return UNSORTED if descents else SORTED
 
 

@@ -76,7 +76,7 @@ cdef class Model(Workspace):
         for j in range(p):
             for k in range(width):
                 coef[k * p + j] = self.coef[j * width + k] + 0.0  # never −0
-                if self.data.shift[j] != 0.0:
+                if coef[k * p + j] != 0.0 and self.data.shift[j] != 0.0:
                     intercepts[k] -= self.data.shift[j] * coef[k * p + j]
         for k in range(width if self.data.intercept else 0):
             intercepts[k] = (intercepts[k] + self.data.baseline) + self.coef[p * width + k]
