@@ -13,6 +13,7 @@ from scipy import sparse
 MAX_ITER = 100_000  # so that only the tolerance stops a peer
 # Some solvers penalise the intercept, which a large constant column makes negligible.
 INTERCEPT_SCALING = 100.0
+NEWTON_CD = ("newton-cd", "newton-cd-gram")  # they came with `alpha`, in scikit-learn 1.10
 
 
 class Unsupported(Exception):
@@ -51,8 +52,10 @@ def estimator_fit(task, make):
 
 def sklearn(task, threads, solver, package="sklearn"):
     require(is_plain(task) and not task.is_path)
-    require(task.l1_ratio == 0 or solver == "saga" or (solver, task.l2) == ("liblinear", 0))
+    takes_l1 = solver in ("saga", *NEWTON_CD) or (solver, task.l2) == ("liblinear", 0)
+    require(task.l1_ratio == 0 or takes_l1)
     models = import_module(f"{package}.linear_model")
+    require(solver not in NEWTON_CD or "alpha" in models.LogisticRegression().get_params())
     options = {"solver": solver, "random_state": 0}
     if package == "sklearnex":
         options["n_jobs"] = threads
@@ -60,7 +63,7 @@ def sklearn(task, threads, solver, package="sklearn"):
         require(task.loss == "squared")
         return estimator_fit(task, partial(models.Ridge, task.l2, **options))
     require(task.loss != "squared")
-    if solver == "newton-cholesky":
+    if solver in ("newton-cholesky", "newton-cd-gram"):
         require(task.X.shape[1] * task.y.max() < 10_000)  # its Hessian must fit in memory
     if solver == "liblinear":
         require(task.loss == "logistic")
@@ -231,6 +234,7 @@ PEERS = {
     "sklearn newton-cg": partial(sklearn, solver="newton-cg"),
     "sklearn newton-cholesky": partial(sklearn, solver="newton-cholesky"),
     "sklearn lbfgs": partial(sklearn, solver="lbfgs"),
+    **{f"sklearn {solver}": partial(sklearn, solver=solver) for solver in NEWTON_CD},
     "sklearn ridge": partial(sklearn, solver="auto"),
     "sklearn lsqr": partial(sklearn, solver="lsqr"),
     "sklearn descent": partial(sklearn_descent, precompute=False),

@@ -57,7 +57,7 @@ def heats(arena, name, contenders, truth):
         tolerances = [None] if first is None else LADDER[LADDER.index(first) :][: 1 + RETRIES]
         for threads in arena.thread_counts(peer):
             worker = arena.prepare(name, peer, threads)
-            for tol in tolerances:
+            for tol in tolerances if worker else ():
                 seconds = estimate(worker, tol)
                 if error(worker.ask("answer"), truth) <= accuracy(name):
                     yield seconds, peer, threads, tol

@@ -45,7 +45,7 @@ def data_for(name):
     loss, shape, store, _, _ = PROBLEMS[name]
     if store in (sparse.csr_array, sparse.csc_array):
         rng = np.random.default_rng(0)
-        X = sparse.random_array(shape, density=0.005, rng=rng)
+        X = sparse.random_array(shape, density=0.005, random_state=rng)
         return store(X), draw_targets(X @ rng.standard_normal(shape[1]), loss, rng)
     X, y = base_data(loss, *shape)
     return store(X), y

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ogive._outliers import bulk_variances
 from ogive._results import History, Path, Solution, Status
 from ogive._row_space import RowSpace
 from ogive._validation import Floats, as_floats, as_real
@@ -117,7 +118,7 @@ def run_path(
         smaller = run_path(space.problem, alphas, l1_ratio, None, None)
         coefs, intercepts = space.expand(smaller.coefs), smaller.intercepts
     newton, reports = problem.take_solver(), np.empty((4, len(alphas)))
-    newton.expect_path()
+    newton.expect_path(None if problem.loss == "squared" or space else bulk_variances(problem))
     if start is not None:
         newton.start_from(*problem.start_arrays(start), False)
     for place in np.argsort(-alphas, kind="stable").tolist():

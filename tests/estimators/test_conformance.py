@@ -54,7 +54,7 @@ def test_shared_parameters_have_scikit_learns_defaults(model):
     theirs = getattr(linear_model, type(model).__name__)().get_params()
     chosen_here = {"tol", "max_iter", "solver"}
     if hasattr(model, "predict_proba"):
-        chosen_here |= {"C", "Cs", "cv", "l1_ratios", "scoring"}
+        chosen_here |= {"C", "Cs", "alpha", "alphas", "cv", "l1_ratios", "scoring"}
     dropped = {"penalty", "dual", "intercept_scaling", "precompute", "selection", "copy_X"}
     dropped |= {"gcv_mode", "use_legacy_attributes"}
     for name in theirs.keys() - chosen_here - dropped:
@@ -154,6 +154,7 @@ def test_predictions_follow_edited_coefficients_but_a_predictor_is_frozen(model)
     assert_array_equal(frozen.predict(X), before)
 
 
+@pytest.mark.filterwarnings("error")
 def test_to_sklearn_predicts_the_same_and_refits_to_the_same_optimum(model):
     X, y = sample_for(model)
     X = pd.DataFrame(X, columns=NAMES)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from problems import LOSSES, STORAGES, correlated, draw_problem, draw_target
+from scipy import sparse
 from scipy.special import expit, softmax
 
 import ogive
@@ -114,3 +115,23 @@ def test_the_l1_grid_goes_low_enough_for_columns_in_small_units():
     y = X.sum(axis=1) + rng.logistic(size=300) > 0
     path = ogive.solve_path(X * [1e5, 1, 1, 1], y, alphas=5)
     assert path.coefs[-1].all()
+
+
+@pytest.mark.parametrize("storage", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+@pytest.mark.parametrize("outlier", [500, 1e4, 1e6])
+def test_a_path_does_not_rest_on_an_outliers_plateau(outlier, l1_ratio, storage):
+    rng = np.random.default_rng(49)
+    X = rng.standard_normal((1500, 40))
+    y = X[:, 0] + rng.logistic(size=1500) > 0
+    X[:, 3:6] *= rng.random((1500, 3)) < 0.02
+    X[0, 1] = X[1, 2] = X[2, 3] = X[3, 4] = outlier
+    path = ogive.solve_path(storage(X), y, l1_ratio=l1_ratio)
+    assert_matches_separate_fits(X, y, path, loss="logistic", l1_ratio=l1_ratio)
+
+
+def test_steps_that_gain_exactly_nothing_are_no_overflow():
+    y, alphas = np.arange(40) % 3 == 0, np.repeat(np.geomspace(0.2, 1e-3, 20), 2)
+    for seed in range(400, 700):
+        X = np.random.default_rng(seed).standard_normal((40, 5))
+        assert ogive.solve_path(X, y, alphas=alphas).converged.all()

@@ -97,7 +97,7 @@ def over_blocks(
             return task(Block(as_matrix(X if whole else X[rows]), *vectors))  # type: ignore[arg-type]
 
     # Cutting these along their rows would copy what the kernels can read in place.
-    whole = is_sparse(X) or (isinstance(X, np.ndarray) and is_readable(X) and np.isfortran(X))
+    whole = is_sparse(X) or (isinstance(X, np.ndarray) and is_readable(X) and X.flags.fnc)
     cuts = [slice(0, X.shape[0])] if whole else row_blocks(X.shape, least_rows)
     with single_threaded_blas(), np.errstate(invalid="ignore", over="ignore"):
         return reduce(merge, map(visit, cuts))

@@ -113,6 +113,9 @@ class Classifier(ClassifierMixin, LinearModel):
 
     def _twin_with(self, l1_ratio: float) -> linear_model.LogisticRegression:
         l1 = {"l1_ratio": l1_ratio, "solver": "saga"} if l1_ratio else {}  # so that it can refit
-        return linear_model.LogisticRegression(
-            C=self.C_, fit_intercept=self.fit_intercept, class_weight=self.class_weight, **l1
+        twin = linear_model.LogisticRegression(
+            fit_intercept=self.fit_intercept, class_weight=self.class_weight, **l1
         )
+        if "alpha" in twin.get_params():  # from scikit-learn 1.10 it replaces C
+            return twin.set_params(alpha=1 / self.C_ if self.C_ else np.inf)
+        return twin.set_params(C=self.C_)

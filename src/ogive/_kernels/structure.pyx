@@ -8,7 +8,7 @@ import numpy as np
 
 cdef enum:
     RUN_ENTRIES = 128  # between two doses of prefetching
-    FETCH_AHEAD = 1024
+    FETCH_AHEAD = 1024  # entries; covers the latency of memory
 
 ctypedef fused position:
     int32_t

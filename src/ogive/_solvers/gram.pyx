@@ -11,7 +11,7 @@ from ogive._runtime cimport blas
 from ogive._runtime.vectors cimport all_finite, clip, copy
 from ogive._solvers.gram_plan cimport FIRST_ROWS, plan_gram, total_gram_work
 from ogive._solvers.step cimport (
-    WILD_DRIFT, centre_gradient, remove_gauge, starts_gauge, uncentre_step,
+    WILD_DRIFT, centre_gradient, is_nearly_perfect, remove_gauge, starts_gauge, uncentre_step,
 )
 
 cdef enum:
@@ -137,7 +137,7 @@ cdef class GramStep(Step):
             return not self.exhausted
         if self.age == 0 or self.exhausted:
             return False
-        if self.last_decrease < INFINITY:
+        if 0.0 < self.last_decrease < INFINITY:
             self.contraction = clip(self.decrease / self.last_decrease, 1e-4, 0.9)
         if 2.0 * self.decrease <= target * (1.0 - sqrt(self.contraction)):
             self.n_finishes += 1  # if the driver goes on, some row's score has not settled
@@ -300,7 +300,7 @@ cdef class GramStep(Step):
             return False
         if (  # its rounding would show
             self.squared_length(point) > 1e4 * point.objective
-            or point.objective - self.decrease < 1e-5 * self.data.null_loss
+            or is_nearly_perfect(self.data, point.objective - self.decrease)
             or self.shared and self.model.cholesky.weakest < UNREFINED_WEAKEST
         ):
             return False

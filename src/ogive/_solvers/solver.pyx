@@ -6,19 +6,20 @@ from ogive._runtime.status cimport CONVERGED
 from ogive._runtime.vectors cimport clip, copy
 from ogive._runtime.workspace cimport Workspace
 from ogive._solvers.newton cimport Goal
-from ogive._solvers.step cimport Step
+from ogive._solvers.step cimport Point, Step, is_nearly_perfect
 
 import numpy as np
 
 # Below this work for a pass, the few more that reach rounding are lost in the overhead.
 cdef double POLISH_WORK = 60_000.0
 cdef double PATH_POLISH_WORK = 15_000.0
+cdef double CURVATURE_PER_LOSS = 0.1  # a classifier has 0.36 or more; the rest is a margin
 
 
 cdef class Solver(Fit):
     def __init__(self, *arguments):
         Fit.__init__(self, *arguments)
-        self.trend = Trend(self.newton)
+        self.trend, self.bulk_variances = Trend(self.newton), None
 
     def start_from(self, coef, intercepts, bint settled=False):
         """A `settled` start is the solution of an equivalent problem, so may need no step."""
@@ -28,9 +29,12 @@ cdef class Solver(Fit):
     def limit_iterations(self, index max_iter):
         self.goal.max_iter = max_iter
 
-    def expect_path(self):
-        """Say that many strengths will follow, which makes a Gram matrix worth more."""
-        self.newton.planner.for_path = True
+    def expect_path(self, const double[::1] bulk_variances):
+        """Say that many strengths will follow, which makes a Gram matrix worth more.
+        `bulk_variances`, from `_outliers.py`, may be None for least squares."""
+        if bulk_variances is not None and bulk_variances.shape[0] != self.data.n_features:
+            raise ValueError("There must be one variance for each feature.")
+        self.newton.planner.for_path, self.bulk_variances = True, bulk_variances
 
     def expect_targets(self, index n_targets, Solver earlier=None):
         """Say that so many targets are fitted with this X and these weights, by this solver or
@@ -60,18 +64,40 @@ cdef class Solver(Fit):
         goal.trust_model = (
             (going_on or self.newton.planner.shares_gram())
             and self.working_set.is_everything and self.data.quadratic
-            and self.newton.point.objective > 1e-5 * self.data.null_loss
+            and not is_nearly_perfect(self.data, self.newton.point.objective)
         )
         goal.polish = not goal.trust_model and self.data.full_pass_work < (
             PATH_POLISH_WORK if self.newton.planner.for_path else POLISH_WORK
         )
         status = self.descend(goal, not going_on)
+        if going_on and status == CONVERGED and self.may_be_on_plateau():
+            self.newton.planner.begin()
+            self.newton.reach = INFINITY
+            status = self.descend(goal, False)
         (<Step> self.newton.planner.current).finish(self.newton.point.coef)
         self.store_point()
         self.objective, self.n_iter = self.newton.point.objective, self.newton.n_iter
         self.gap = max(self.newton.gap, clip(goal.tol, 1e-15, 1e-14) * self.objective)
         self.underway, self.at_null = status == CONVERGED, False
         return status
+
+    cdef bint may_be_on_plateau(self) noexcept nogil:
+        """Whether the gap would be too large, were the outliers' curvature to fade away. Only
+        fresh curvature and a step that is taken can then tell."""
+        cdef index place, width = self.data.n_outputs
+        cdef double slope, bulk, gap = 0.0
+        cdef Point* point = &self.newton.point
+        cdef double curvature = CURVATURE_PER_LOSS * point.loss / width
+        for place in range(0 if self.bulk_variances is None else self.data.n_selected_features):
+            bulk = self.bulk_variances[self.data.coordinate(place) // width]
+            if bulk < INFINITY:
+                slope = self.newton.penalty.slope(place, point.coef[place], point.gradient[place])
+                bulk = curvature * bulk + self.newton.penalty.l2_at(place)
+                gap += 0.5 * slope * slope / max(bulk, 1e-300)
+        if gap > self.goal.tol * point.objective:
+            return True
+        self.newton.gap = max(self.newton.gap, gap)
+        return False
 
     cdef int move_on(self, double l1, double l2) except -1 nogil:
         """Go from the last solution to the start for these strengths."""
@@ -93,6 +119,8 @@ cdef class Solver(Fit):
         self.newton.planner.resume(True)
         if not self.data.quadratic:
             self.trend.follow(step)
+            if self.may_be_on_plateau():  # a step now often saves a fresh matrix later
+                self.newton.reach = INFINITY
         return 0
 
     def run(self, double l1, double l2, list objectives=None, watcher=None):

@@ -36,3 +36,8 @@ cdef void centre_gradient(
 cdef void uncentre_step(Data data, const double* means, double* step, double sign) noexcept nogil
 cdef bint starts_gauge(Data data, Penalty penalty, index place) noexcept nogil
 cdef void remove_gauge(Data data, Penalty penalty, double* vector) noexcept nogil
+
+
+cdef inline bint is_nearly_perfect(Data data, double objective) noexcept nogil:
+    """Whether an objective found by subtracting from the null one would have lost five digits."""
+    return objective < 1e-5 * data.null_loss
