@@ -52,8 +52,9 @@ class Worker:
 
 
 class Arena:
-    def __init__(self, folder=None, seed=0, adelie=None, one_thread=False, environment=()):
-        self.folder, self.seed, self.adelie = folder, seed, adelie
+    def __init__(self, folder=None, seed=0, pythons=(), one_thread=False, environment=()):
+        """`pythons` are the interpreters of packages that need an environment of their own."""
+        self.folder, self.seed, self.pythons = folder, seed, dict(pythons)
         self.cores = 1 if one_thread else cpu_count()
         self.environment = {k: v for k, v in os.environ.items() if k not in SLOWS_BLAS}
         self.environment |= dict(environment) | (ONE_THREAD if one_thread else {})
@@ -68,7 +69,7 @@ class Arena:
                 worker.close()
 
     def python(self, contestant):
-        return self.adelie if self.adelie and package(contestant) == "adelie" else sys.executable
+        return self.pythons.get(package(contestant)) or sys.executable
 
     def output_of(self, code):
         return subprocess.check_output(

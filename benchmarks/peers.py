@@ -234,7 +234,7 @@ PEERS = {
     "sklearn newton-cg": partial(sklearn, solver="newton-cg"),
     "sklearn newton-cholesky": partial(sklearn, solver="newton-cholesky"),
     "sklearn lbfgs": partial(sklearn, solver="lbfgs"),
-    **{f"sklearn {solver}": partial(sklearn, solver=solver) for solver in NEWTON_CD},
+    **{f"sklearn-next {solver}": partial(sklearn, solver=solver) for solver in NEWTON_CD},
     "sklearn ridge": partial(sklearn, solver="auto"),
     "sklearn lsqr": partial(sklearn, solver="lsqr"),
     "sklearn descent": partial(sklearn_descent, precompute=False),
@@ -259,6 +259,7 @@ PEERS = {
 }
 # import name: name on PyPI
 PACKAGES = {
+    "sklearn-next": "scikit-learn",
     "sklearn": "scikit-learn",
     "sklearnex": "scikit-learn-intelex",
     "liblinear": "liblinear-official",

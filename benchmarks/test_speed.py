@@ -69,6 +69,8 @@ def time_peer(benchmark, arena, name, contenders, truth):
     if len(skipped) == len(contenders):
         pytest.skip(f"not installed: {', '.join(skipped)}")
     finishers = list(heats(arena, name, contenders, truth))
+    if not finishers and not any(arena.prepare(name, p) for p in contenders if p not in skipped):
+        pytest.skip("the installed versions lack these solvers")
     assert finishers, "no stored peer reaches the accuracy: run `python -m benchmarks tune`"
     seconds, peer, threads, tol = min(finishers)
     benchmark.extra_info.update(peer=peer, threads=threads, tol=tol, skipped=skipped)
