@@ -261,11 +261,16 @@ class Problem:
             if isinstance(solver, GradientDescent):
                 solution = run_descent(solver, self, l1, l2, start, recorder)
             elif isinstance(solver, str) and solver == "auto":
+                start = self._own_start(alpha, l1_ratio) if start is None else start
                 solution = run_newton(self, l1, l2, start, recorder)
             else:
                 raise ValueError(f"solver must be 'auto' or a GradientDescent, not {solver!r}.")
         solution.history = recorder.history()
         return solution
+
+    def _own_start(self, alpha: float, l1_ratio: float) -> tuple[Any, Any] | None:
+        """For data on which the compiled solver cannot rehearse by itself."""
+        return None
 
     def alpha_grid(self, count: int, l1_ratio: float, eps: float | None = None) -> Floats:
         with self.blas_limit():

@@ -216,3 +216,27 @@ def test_what_is_unsupported_is_refused_without_computing(draw, computes):
         with pytest.raises(ValueError, match=f"Dask collection, which .*{name}"):
             call()
     assert not computes
+
+
+@pytest.mark.parametrize("arrangement", ["shuffled", "sorted", "sparse", "nan"])
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_large_chunks_find_their_own_start(n_classes, arrangement):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((240_000, 16)) + 5
+    y = (X[:, :n_classes] + rng.gumbel(size=(len(X), n_classes))).argmax(axis=1)
+    order = np.argsort(y) if arrangement == "sorted" else slice(None)
+    X, y = X[order], y[order]
+    options = {"loss": "logistic" if n_classes == 2 else "multinomial", "alpha": 1e-4}
+    options |= {"l1_ratio": 0.5, "bounds": (-0.5, 2), "sample_weight": rng.random(len(X))}
+    best = ogive.solve(X, y, tol=1e-12, **options).objective
+    if arrangement == "nan":
+        X[80_025, 3] = np.nan
+        with pytest.raises(ValueError, match="NaN at row 80025, column 3"):
+            ogive.solve(da.from_array(X, (80_000, 16)), y, **options)
+        return
+    chunks = da.from_array(X, (80_000, 16))
+    fit = ogive.solve(
+        chunks.map_blocks(sparse.csc_array) if arrangement == "sparse" else chunks, y, **options
+    )
+    assert -1e-12 <= fit.objective - best <= fit.gap + 1e-13 <= 1e-7 * best
+    assert arrangement == "sorted" or fit.history.objective[0] < 1.02 * best

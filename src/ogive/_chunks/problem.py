@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ogive._chunks.blocks import Block, LocalRows, Rows, Setup, over_blocks
+from ogive._chunks.rehearsal import rehearse
 from ogive._chunks.source import Source
 from ogive._chunks.survey import Survey, take_survey
 from ogive._data.chunked import Chunked
@@ -40,6 +41,9 @@ class ChunkedProblem(Problem):
         formulas = new_loss(name, np.empty(0), None, None, setup.n_outputs, None)
         source = Source(self.rows, setup, survey, resurvey)
         return Chunked(source, formulas, new_team(1), self.fit_intercept)
+
+    def _own_start(self, alpha: float, l1_ratio: float) -> tuple[Any, Any] | None:
+        return rehearse(self, alpha, l1_ratio)
 
     def _threads_in_task(self) -> int:
         raise NotImplementedError

@@ -20,6 +20,8 @@ from ogive._validation import Floats
 
 _PRODUCT_WORK = 0.02  # of one product in a Gram matrix from dense tiles
 _MOVING_WORK = 4.0  # of sending and adding one number of a chunk's answer
+_SINGLE_FROM_WORK = 2e7  # less is lost in the overhead of a pass
+_SINGLE_FROM_SIZE = 16  # the solver asks for a smaller matrix in float64
 _RIDING_SIZE = 512  # a larger Gram matrix is too much to send on the chance that it is wanted
 _BLOCK_OVER_GRAM = 4  # in entries: smaller blocks would spend their time adding up matrices
 
@@ -52,10 +54,10 @@ class Source:
         self.point = np.zeros(self.n_coordinates)
         self.at_point: Answer | None = None
         self.kept_gram: _Gram | None = None
-        self.fresh, self.wants_gram = True, False
+        self.fresh, self.wants_gram, self.wants_double = True, False, False
 
     def prepare(self) -> tuple[Floats, Floats, float]:
-        self.fresh, self.wants_gram = True, False
+        self.fresh, self.wants_gram, self.wants_double = True, False, False
         present, totals = self.setup.present, self.sums.totals * self.setup.weight_scale
         if present is not None:
             classes = padded(totals[OUTPUTS:], len(present))[present]
@@ -97,6 +99,7 @@ class Source:
 
     def gram(self, n_rows: float, single: bool, part: int) -> Floats:
         is_block = part != WHOLE and self.setup.n_outputs > 1
+        self.wants_double |= not single
         matrix = None if is_block else self._recall_gram(single)
         if matrix is None:
             plan = GramPlan(n_rows / self.n_rows, single, part)
@@ -108,7 +111,7 @@ class Source:
     def gram_work(self, size: int, n_rows: float, single: bool) -> float:
         """Next to nothing if it rides on the gradient's pass, else a pass of its own."""
         self.wants_gram = True
-        if size == self._size() and self._rides(size):
+        if size == self._size() and self._rides(size) and (single or not self._rides_single()):
             return 1.0
         return self.pass_work + self._building_work(size, n_rows or self.n_rows) / (1 + single)
 
@@ -127,6 +130,12 @@ class Source:
     def _rides(self, size: int) -> bool:
         return size <= _RIDING_SIZE and self._building_work(size, self.n_rows) <= self.pass_work
 
+    def _rides_single(self) -> bool:
+        """In float32 it is twice as fast, until the solver finds that too coarse."""
+        size = self._size()
+        is_dear = self._building_work(size, self.n_rows) > _SINGLE_FROM_WORK
+        return is_dear and size >= _SINGLE_FROM_SIZE and not (self.quadratic or self.wants_double)
+
     def _move_to(self, point: Floats) -> Answer:
         previous = None if self.fresh or self.quadratic else self.point
         # A matrix for all coordinates serves any later selection.
@@ -136,11 +145,11 @@ class Source:
             self.kept_gram = None
         # Gradient descent never asks what a Gram matrix costs, and never uses one.
         if (self.fresh or self.wants_gram) and self.kept_gram is None and self._rides(size):
-            plan = GramPlan(0.0, False, WHOLE)
+            plan = GramPlan(0.0, self._rides_single(), WHOLE)
             answer = self._ask(
                 point, previous=previous, slope=True, coordinates=coordinates, gram=plan
             )
-            self.kept_gram = _Gram(answer.pop("gram"), coordinates, False)
+            self.kept_gram = _Gram(answer.pop("gram"), coordinates, plan.single)
         else:
             answer = self._ask(point, previous=previous, slope=True)
         self.point, self.at_point = point, answer
