@@ -38,5 +38,6 @@ new_environment() {
 
 # Slow builds leave out the tests that only repeat the solver's work at length.
 quick_tests() {
-    python -m pytest -q -k "not test_examples and not test_docs and not cluster" "$@"
+    python -m pytest -q "$@" \
+        -k "not (test_examples or test_docs or cluster or other_instruction_sets)"
 }
