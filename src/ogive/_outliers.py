@@ -64,14 +64,17 @@ def _dense_totals(X: Any, rows: np.ndarray) -> Floats:
 
 
 def _sparse_totals(X: Any, used: np.ndarray) -> Floats:
-    """The same, for deviations from zero."""
-    shares = used / used.sum()
-    return np.array(
-        [
-            shares @ type(X)((values, X.indices, X.indptr), shape=X.shape)
-            for values in (X.data != 0, np.frexp(X.data)[1])
-        ]
-    )
+    """The same, for deviations from zero. In blocks, so that no fold holds a copy of X."""
+    shares, totals = used / used.sum(), np.zeros((2, X.shape[1]))
+    by_rows = X.format == "csr"
+    n_lines = len(X.indptr) - 1
+    for block in row_blocks((n_lines, X.nnz // n_lines + 1)):
+        rows, columns = (block, slice(None)) if by_rows else (slice(None), block)
+        part = X[rows, columns]
+        for total, values in zip(totals, (part.data != 0, np.frexp(part.data)[1]), strict=True):
+            entries = type(X)((values, part.indices, part.indptr), shape=part.shape)
+            total[columns] += shares[rows] @ entries
+    return totals
 
 
 def _dense(X: Any) -> Floats:
