@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
 
-from ogive._frames import (
+from ogive._inputs.frames import (
     check_column_order,
     column_names,
     frame_to_array,

@@ -10,7 +10,7 @@ from scipy import sparse
 
 import ogive
 from ogive import reference
-from ogive._validation import MAX_CLASSES, MAX_ROWS
+from ogive._inputs.validation import MAX_CLASSES, MAX_ROWS
 
 X, Y = base_data("logistic", n_rows=24)
 ROWS = {"X": X, "y": Y, "sample_weight": np.ones(24)}

@@ -16,7 +16,7 @@ from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 
 import ogive
-from ogive._model_file import CLASSIFIERS, ESTIMATORS
+from ogive._model.model_file import CLASSIFIERS, ESTIMATORS
 
 VERSION_1 = Path(__file__).parent / "fixtures" / "model_v1.json"
 RNG = np.random.default_rng(0)

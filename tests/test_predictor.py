@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse, special
 
-from ogive._predictor import Predictor
+from ogive._model.predictor import Predictor
 
 X = np.random.default_rng(0).standard_normal((50, 2))
 BINARY = {"coef": [[1.0, -2.0]], "intercept": [0.5], "classes": ["no", "yes"]}

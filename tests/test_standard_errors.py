@@ -5,8 +5,9 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse, special
 
-from ogive import _standard_errors, reference
-from ogive._standard_errors import standard_errors
+from ogive import reference
+from ogive._model import inference
+from ogive._model.inference import standard_errors
 
 STORAGES = [np.asarray, np.asfortranarray, np.float32, sparse.csr_array, sparse.csc_matrix]
 each_storage = pytest.mark.parametrize("hold", STORAGES)
@@ -15,7 +16,7 @@ each_loss = pytest.mark.parametrize("loss", ["logistic", "squared"])
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(_standard_errors, "BLOCK_ENTRIES", 40)
+    monkeypatch.setattr(inference, "BLOCK_ENTRIES", 40)
 
 
 def draw(loss):
@@ -96,13 +97,13 @@ def test_other_invalid_fits_give_none(monkeypatch):
     assert errors_of_fit(X, y, loss="logistic", sample_weight=np.full(200, 0.5)) == (None, None)
     assert errors_of_fit(X[:4], y[:4], loss="squared") == (None, None)
     assert errors_of_fit(X, np.arange(200) % 3, loss="multinomial") == (None, None)
-    monkeypatch.setattr(_standard_errors, "MAX_FEATURES", 2)
+    monkeypatch.setattr(inference, "MAX_FEATURES", 2)
     assert errors_of_fit(X, y, loss="logistic") == (None, None)
 
 
 @pytest.mark.parametrize("hold", [np.asfortranarray, sparse.csr_array, sparse.csc_array])
 def test_x_is_never_copied_whole(hold, monkeypatch):
-    monkeypatch.setattr(_standard_errors, "BLOCK_ENTRIES", 2**13)
+    monkeypatch.setattr(inference, "BLOCK_ENTRIES", 2**13)
     dense = np.random.default_rng(0).standard_normal((20_000, 40))
     X, y = hold(dense), np.ones(20_000)
     tracemalloc.start()

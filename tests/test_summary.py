@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import ogive
-from ogive._summary import summarize
+from ogive._model.summary import summarize
 
 RNG = np.random.default_rng(0)
 X = RNG.standard_normal((120, 3))

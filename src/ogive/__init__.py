@@ -8,15 +8,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ogive._functions import cross_entropy, gradient, gradient_step, log_sigmoid, sigmoid, softmax
-
-__version__ = "0.1.0"
+from ogive._version import __version__ as __version__
 
 if TYPE_CHECKING:
     from ogive import plot as plot
     from ogive import reference
-    from ogive._batch import solve_many
     from ogive._config import show_config
-    from ogive._descent import GradientDescent
     from ogive._estimators import (
         ElasticNet,
         ElasticNetCV,
@@ -27,12 +24,14 @@ if TYPE_CHECKING:
         Ridge,
         RidgeCV,
     )
-    from ogive._model_file import load, load_predictor, save
-    from ogive._predictor import Predictor
-    from ogive._results import Path, Solution, Status
+    from ogive._fitting.batch import solve_many
+    from ogive._fitting.descent import GradientDescent
+    from ogive._fitting.results import Path, Solution, Status
+    from ogive._fitting.solve import solve, solve_path
+    from ogive._fitting.warnings import ConvergenceWarning, SeparationWarning
+    from ogive._model.model_file import load, load_predictor, save
+    from ogive._model.predictor import Predictor
     from ogive._selection import GridEdgeWarning
-    from ogive._solve import solve, solve_path
-    from ogive._warnings import ConvergenceWarning, SeparationWarning
 
 __all__ = [
     "ConvergenceWarning",
@@ -68,19 +67,19 @@ __all__ = [
 ]
 
 _HOMES = {
-    "_batch": "solve_many",
+    "_fitting.batch": "solve_many",
     "_config": "show_config",
-    "_descent": "GradientDescent",
+    "_fitting.descent": "GradientDescent",
     "_estimators": (
         "ElasticNet ElasticNetCV Lasso LassoCV Ridge RidgeCV "
         "LogisticRegression LogisticRegressionCV"
     ),
-    "_model_file": "load load_predictor save",
-    "_predictor": "Predictor",
-    "_results": "Path Solution Status",
+    "_model.model_file": "load load_predictor save",
+    "_model.predictor": "Predictor",
+    "_fitting.results": "Path Solution Status",
     "_selection": "GridEdgeWarning",
-    "_solve": "solve solve_path",
-    "_warnings": "ConvergenceWarning SeparationWarning",
+    "_fitting.solve": "solve solve_path",
+    "_fitting.warnings": "ConvergenceWarning SeparationWarning",
 }
 
 

@@ -2,9 +2,10 @@
 
 from importlib.metadata import version
 
-from ogive import __version__, _kernels
+from ogive import _kernels
 from ogive._kernels.cpu import COMPILER
-from ogive._threads import blas_libraries, thread_count
+from ogive._runtime.threads import blas_libraries, thread_count
+from ogive._version import __version__
 
 
 def show_config() -> None:

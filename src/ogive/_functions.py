@@ -9,22 +9,22 @@ import numpy as np
 from ogive import _kernels
 from ogive._data.memory import InMemory
 from ogive._data.one_pass import cost_and_gradient, descend
-from ogive._frames import column_names
-from ogive._matrices import as_matrix, is_readable, raise_not_finite, refuse_dask, wrap
-from ogive._threads import new_team, thread_count
-from ogive._validation import (
+from ogive._inputs.frames import column_names
+from ogive._inputs.losses import LOGISTIC
+from ogive._inputs.matrices import as_matrix, is_readable, raise_not_finite, refuse_dask, wrap
+from ogive._inputs.validation import (
     as_floats,
     as_numbers,
     as_real,
     as_vector,
     as_weights,
-    check_target,
 )
+from ogive._runtime.threads import new_team, thread_count
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
-    from ogive._validation import Floats
+    from ogive._inputs.validation import Floats
 
 _SMALL_ENTRIES = 1 << 15  # fewer are done before a second thread could start
 
@@ -109,12 +109,10 @@ def _evaluate(
             f"number; their shapes are {w.shape} and {b.shape}."
         )
     theta, slopes = np.concatenate((w, b), axis=None), np.empty(n_features + 1)
-    data = InMemory(
-        wrap(X), _kernels.losses.LogisticLoss(targets, weights), _team(X.size, n_jobs), True
-    )
+    data = InMemory(wrap(X), LOGISTIC.compiled(targets, weights, None), _team(X.size, n_jobs), True)
     status, cost = cost_and_gradient(data, theta, as_real(l1, "l1"), as_real(l2, "l2"), slopes)
     if status:
-        check_target(targets, "logistic")
+        LOGISTIC.check_target(targets)
         raise ValueError("The sample weights are too large to add up.")
     if not cost + np.abs(slopes).sum() < np.inf:
         if not np.isfinite(theta).all():

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from ogive import _kernels
-from ogive._frames import column_names
 from ogive._functions import softmax
-from ogive._matrices import (
+from ogive._inputs.frames import column_names
+from ogive._inputs.matrices import (
     as_matrix,
     check_shape,
     is_unreadable_map,
@@ -17,9 +17,9 @@ from ogive._matrices import (
     rows_from,
     wrap,
 )
+from ogive._inputs.validation import Floats, as_offset
 from ogive._runtime.team import Team
-from ogive._threads import new_team, thread_count
-from ogive._validation import Floats, as_offset
+from ogive._runtime.threads import new_team, thread_count
 
 _SMALL_ENTRIES = 1 << 16  # fewer are scored before a second thread could start
 _CAST_ENTRIES = 1 << 19  # of a float32 X, widened at once for NumPy's matrix product

@@ -23,7 +23,7 @@ KINDS = {
 
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
-    monkeypatch.setattr("ogive._matrices._BLOCK_ENTRIES", 2**15)
+    monkeypatch.setattr("ogive._inputs.matrices._BLOCK_ENTRIES", 2**15)
 
 
 def mapped(X, kind, folder):
@@ -88,6 +88,6 @@ def test_dask_is_not_imported(draw, tmp_path):
 import sys, numpy, ogive
 X = numpy.load(sys.argv[1], mmap_mode="r")
 ogive.solve_path(X, X[:, 0] > 0, alphas=2).predict(X)
-assert "ogive._chunks.source" in sys.modules and "dask" not in sys.modules
+assert "ogive._data.chunks.source" in sys.modules and "dask" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script, tmp_path / "X.npy"], check=True)

@@ -7,7 +7,8 @@ import pytest
 from scipy import sparse, special
 
 from ogive._data.access import Access
-from ogive._problem import Problem
+from ogive._fitting.compiled import open_solver
+from ogive._fitting.problem import pose
 
 N_ROWS, N_FEATURES, N_CLASSES = 230, 7, 3
 ROW_CHUNKS = (90, 0, 1, 39, 100)
@@ -52,7 +53,7 @@ STORAGES = {
 
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
-    monkeypatch.setattr("ogive._matrices._BLOCK_ENTRIES", 60 * N_FEATURES)
+    monkeypatch.setattr("ogive._inputs.matrices._BLOCK_ENTRIES", 60 * N_FEATURES)
     with dask.config.set(scheduler="synchronous"):
         yield
 
@@ -102,7 +103,7 @@ def close(found, expected, tolerance=1e-11):
 @pytest.mark.parametrize("storage", STORAGES)
 def test_sums_match_numpy(storage, loss, selected, plain, tmp_path):
     X, y, options = draw(loss, plain)
-    data = Problem(STORAGES[storage](X, tmp_path), y, loss=loss, **options).data
+    data = open_solver(pose(STORAGES[storage](X, tmp_path), y, loss=loss, **options)).data
     access, width, rng = Access(data), data.n_outputs, np.random.default_rng(1)
     assert access.prepare() == 0
     weights = options.get("sample_weight", np.ones(N_ROWS))

@@ -169,7 +169,7 @@ def test_a_pickle_holds_plain_data(model):
     X, y = sample_for(model)
     pickled = pickle.dumps(model.fit(X, y))
     texts = [text for _, text, _ in pickletools.genops(pickled) if isinstance(text, str)]
-    allowed = ("ogive._estimators.", "ogive._results", "ogive._selection.curve")
+    allowed = ("ogive._estimators.", "ogive._fitting.results", "ogive._selection.curve")
     assert all(text.startswith(allowed) for text in texts if text.startswith("ogive"))
     assert_array_equal(pickle.loads(pickled).predict(X), model.predict(X))
 

@@ -6,7 +6,7 @@ from estimators.samples import classification
 from numpy.testing import assert_allclose, assert_array_equal
 
 from ogive import LogisticRegression
-from ogive._validation import MAX_CLASSES
+from ogive._inputs.validation import MAX_CLASSES
 
 ASCENDING_LABELS = [
     np.array(["ant", "bee", "cow"]),

@@ -6,12 +6,13 @@ from numpy.testing import assert_allclose
 from scipy import sparse, special
 
 from ogive._data.access import Access
+from ogive._fitting.compiled import open_solver
+from ogive._fitting.problem import pose
 from ogive._kernels.structure import Structure, inspect
-from ogive._problem import Problem
 
 
 def access(X, y, loss, coordinates=None):
-    data = Access(Problem(X, y, loss=loss, fit_intercept=False).data)
+    data = Access(open_solver(pose(X, y, loss=loss, fit_intercept=False)).data)
     data.select(coordinates)
     return data
 

@@ -6,8 +6,8 @@ from problems import correlated, draw_target, word_counts
 from scipy.special import expit, softmax
 
 import ogive
-from ogive._newton import strengths
-from ogive._problem import Problem
+from ogive._fitting.compiled import open_solver, strengths
+from ogive._fitting.problem import pose
 
 
 def violation(X, y, fit, loss, l1, l2, bounds):
@@ -63,7 +63,7 @@ def test_each_step_reaches_a_certified_optimum(case):
     best = ogive.solve(X, y, loss=loss, alpha=alpha, l1_ratio=l1_ratio, bounds=bounds, tol=1e-14)
     assert violation(X, y, best, loss, *strengths(alpha, l1_ratio), bounds) < 1e-7
 
-    solver = Problem(X, y, loss=loss, bounds=bounds).take_solver()
+    solver = open_solver(pose(X, y, loss=loss, bounds=bounds))
     assert solver.run(*strengths(alpha, l1_ratio)) == ogive.Status.CONVERGED
     assert solver.step_name == f"{step}Step"
     assert solver.objective - best.objective <= solver.gap <= 1e-7 * solver.objective
@@ -111,7 +111,7 @@ def test_an_all_zero_wide_matrix_gives_the_null_model():
 def test_a_tall_fit_needs_few_passes_and_no_full_gram_matrix():
     rng = np.random.default_rng(0)
     X = correlated(rng, 100_000, 15)
-    problem = Problem(X, draw_target(rng, X, "logistic"), loss="logistic")
-    assert problem.solve(1e-5, 0.0).converged
-    assert problem.data.n_passes <= 6
-    assert problem.data.n_grams == 0
+    solver = open_solver(pose(X, draw_target(rng, X, "logistic"), loss="logistic"))
+    assert solver.run(0.0, 1e-5) == ogive.Status.CONVERGED
+    assert solver.data.n_passes <= 6
+    assert solver.data.n_grams == 0

@@ -2,7 +2,7 @@ from numpy.typing import ArrayLike
 
 from ogive._data.base import Data
 from ogive._data.memory import InMemory
-from ogive._validation import Floats
+from ogive._inputs.validation import Floats
 
 class Access:
     reach: float

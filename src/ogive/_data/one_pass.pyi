@@ -1,5 +1,5 @@
 from ogive._data.memory import InMemory
-from ogive._validation import Floats
+from ogive._inputs.validation import Floats
 
 def cost_and_gradient(
     data: InMemory, theta: Floats, l1: float, l2: float, gradient: Floats

@@ -11,15 +11,16 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ogive import _warnings
 from ogive._estimators import parameters
-from ogive._predictor import Predictor
-from ogive._problem import Problem
-from ogive._results import Path, Solution
+from ogive._fitting import warnings as _warnings
+from ogive._fitting.fit import fit
+from ogive._fitting.problem import Problem, pose
+from ogive._fitting.results import Path, Solution
+from ogive._inputs.validation import as_count, as_flag
+from ogive._model.inference import standard_errors
+from ogive._model.predictor import Predictor
+from ogive._model.summary import MAX_ROWS, Summary, summarize
 from ogive._selection.dataset import Dataset
-from ogive._standard_errors import standard_errors
-from ogive._summary import MAX_ROWS, Summary, summarize
-from ogive._validation import as_count, as_flag
 
 Attributes = dict[str, Any]
 Start = tuple[np.ndarray, Any]  # coef and intercept
@@ -125,7 +126,7 @@ class LinearModel(BaseEstimator):
     def _problem(
         self, X: Any, y: np.ndarray, loss: str, weights: Any, offset: Any, n_classes: int | None
     ) -> Problem:
-        return Problem(
+        return pose(
             X,
             y,
             loss=loss,
@@ -136,6 +137,7 @@ class LinearModel(BaseEstimator):
             standardize=self.standardize,
             fit_intercept=self.fit_intercept,
             n_classes=n_classes,
+            by_targets=y.ndim == 2,
             tol=self.tol,
             max_iter=parameters.MAX_ITER if self.max_iter is None else self.max_iter,
             n_jobs=self.n_jobs,
@@ -147,14 +149,15 @@ class LinearModel(BaseEstimator):
         if not as_flag(self.warm_start, "warm_start") or not hasattr(self, "coef_"):
             return None
         coef = np.atleast_2d(self._dense_coef())
-        if coef.shape != (data.n_scores, data.problems[0].n_features):
+        if coef.shape != (data.n_scores, data.problem.n_features):
             return None
         return coef, np.full(len(coef), self.intercept_ if self.fit_intercept else 0.0)
 
     def _solve(
-        self, problem: Problem, alpha: float, l1_ratio: float, start: Start | None
+        self, problem: Problem, alpha: Any, l1_ratio: float, start: Start | None
     ) -> Solution:
-        solution = problem.solve(
+        solution = fit(
+            problem,
             alpha,
             l1_ratio,
             start=start,
@@ -162,7 +165,7 @@ class LinearModel(BaseEstimator):
             keep_history=as_flag(self.keep_history, "keep_history"),
             verbose=self._solver_verbosity(),
         )
-        if not solution.converged:
+        if solution.converged is not True:
             self._warn_unconverged(solution)
         return solution
 
@@ -176,23 +179,23 @@ class LinearModel(BaseEstimator):
 
     def _standard_errors(self, data: Dataset, fitted: Attributes) -> Attributes:
         """For an unpenalised fit: its standard errors, where they are valid."""
-        problem = data.problems[0]
+        problem = data.problem
         if not fitted["converged_"] or data.class_weight is not None or problem.lower is not None:
             return {}
         errors, dof = standard_errors(
             problem.X,
             data.y,
-            fitted["coef_"][0] if problem.loss == "logistic" else fitted["coef_"],
+            fitted["coef_"][0] if problem.loss.name == "logistic" else fitted["coef_"],
             fitted["intercept_"],
-            loss=problem.loss,
+            loss=problem.loss.name,
             sample_weight=data.sample_weight,
-            offset=data.offsets(),
+            offset=problem.offset,
             fit_intercept=self.fit_intercept,
         )
         return {"standard_errors_": errors} | ({} if dof is None else {"residual_dof_": dof})
 
     def _keep(self, data: Dataset, fitted: Attributes) -> Self:
-        problem, state = data.problems[0], self.__dict__.copy()
+        problem, state = data.problem, self.__dict__.copy()
         for name in _OPTIONAL_ATTRIBUTES:
             state.pop(name, None)
         state["n_features_in_"] = problem.n_features

@@ -12,10 +12,10 @@ from sklearn.metrics import accuracy_score
 
 from ogive._estimators import labels, parameters
 from ogive._estimators.base import Attributes, LinearModel, Start
-from ogive._matrices import is_dask, refuse_dask
-from ogive._problem import Problem
+from ogive._fitting.problem import Problem
+from ogive._inputs.matrices import is_dask, refuse_dask
+from ogive._inputs.validation import as_weights
 from ogive._selection.dataset import Dataset, apply_class_weight
-from ogive._validation import as_weights
 
 
 class Classifier(ClassifierMixin, LinearModel):
@@ -65,7 +65,7 @@ class Classifier(ClassifierMixin, LinearModel):
                 y, sample_weight, self.class_weight
             )
             problem = self._pose(X, codes, len(classes), weights, offset)
-            return Dataset([problem], codes, sample_weight, classes, class_weight)
+            return Dataset(problem, codes, sample_weight, classes, class_weight)
         classes, codes = labels.encode(labels.as_labels(y))
         class_weight = self.class_weight
         if sample_weight is not None:
@@ -77,7 +77,7 @@ class Classifier(ClassifierMixin, LinearModel):
             weights = apply_class_weight(class_weight, codes, sample_weight)
             labels.weighted_classes(classes, codes, weights)
         problem = self._pose(X, codes, len(classes), weights, offset)
-        return Dataset([problem], codes, sample_weight, classes, class_weight)
+        return Dataset(problem, codes, sample_weight, classes, class_weight)
 
     def _pose(self, X: Any, codes: Any, n_classes: int, weights: Any, offset: Any) -> Problem:
         threshold = parameters.share(self.threshold, "threshold")
@@ -91,7 +91,7 @@ class Classifier(ClassifierMixin, LinearModel):
         self, data: Dataset, alpha: float, l1_ratio: float, start: Start | None
     ) -> Attributes:
         """Fit with one penalty. `start` is shaped like `coef_` and `intercept_`."""
-        problem, binary = data.problems[0], data.n_scores == 1
+        problem, binary = data.problem, data.n_scores == 1
         if start is not None and binary:
             start = start[0][0], float(start[1][0])
         solution = self._solve(problem, alpha, l1_ratio, start)

@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.metrics import accuracy_score
 
-from ogive._chunks.dask_arrays import as_array
-from ogive._chunks.dask_rows import DaskRows
-from ogive._chunks.vectors import as_column, as_rows
+from ogive._data.chunks.dask_arrays import as_array
+from ogive._data.chunks.dask_rows import DaskRows
+from ogive._data.chunks.vectors import as_column, as_rows
 from ogive._estimators import labels
-from ogive._matrices import is_dask
+from ogive._inputs.losses import SQUARED
+from ogive._inputs.matrices import is_dask
+from ogive._inputs.validation import as_floats, as_weights
 from ogive._selection.dataset import apply_class_weight
-from ogive._validation import as_floats, as_weights, check_target
 
 
 class Tally(NamedTuple):
@@ -122,7 +123,7 @@ def _square_errors(X: np.ndarray, y: np.ndarray, sample_weight: Any = None) -> n
     y = as_floats(y, "y").reshape(len(y), -1)
     if y.shape != predicted.shape:
         raise ValueError(f"y has {y.shape[1]} target(s), but the model has {predicted.shape[1]}.")
-    check_target(y, "squared")
+    SQUARED.check_target(y)
     total = weights.sum()
     mean = weights @ y / (total or 1.0)
     squares = weights @ (y - mean) ** 2, weights @ (y - predicted) ** 2

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import DataConversionWarning
 
-from ogive._validation import MAX_CLASSES, as_real
-from ogive._warnings import warn
+from ogive._fitting.warnings import warn
+from ogive._inputs.validation import MAX_CLASSES, as_real
 
 _COUNTABLE_SPAN = 2**16  # whole numbers this close together are counted instead of sorted
 _FEWEST_ROWS_TO_DOUBT = 20  # in less data, a class for every other row is no sign of a mistake

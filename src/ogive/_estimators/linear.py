@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, MultiOutputMixin
 
 from ogive._estimators import parameters
 from ogive._estimators.regressor import RidgeRegressor, SparseRegressor
-from ogive._validation import as_real
+from ogive._inputs.validation import as_real
 
 
 class ElasticNet(MultiOutputMixin, SparseRegressor):
@@ -215,7 +215,7 @@ feature_names_in_
     def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
         """Fit the model. The arguments are those of `ElasticNet.fit`."""
         data = self._dataset(X, y, sample_weight, offset)
-        alpha = self._alpha(len(data.problems))
+        alpha = self._alpha(data.n_targets)
         return self._keep(data, self._fit_ridge(data, alpha, self._last_fit(data)))
 
     def _alpha(self, n_targets: int) -> float | np.ndarray:

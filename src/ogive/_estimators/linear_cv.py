@@ -11,8 +11,9 @@ from sklearn.base import BaseEstimator
 from ogive._estimators import labels, parameters
 from ogive._estimators.regressor import SparseRegressor, as_targets
 from ogive._estimators.search import CrossValidated
-from ogive._matrices import refuse_dask
-from ogive._problem import Problem
+from ogive._fitting.grid import alpha_grid
+from ogive._fitting.problem import Problem
+from ogive._inputs.matrices import refuse_dask
 
 
 class ElasticNetCV(CrossValidated, SparseRegressor):
@@ -111,7 +112,7 @@ standard_errors_, needs_offset_, n_features_in_, feature_names_in_
         refuse_dask(type(self).__name__, X=X, y=y, sample_weight=sample_weight, offset=offset)
         data = self._dataset(X, labels.as_vector(as_targets(y)), sample_weight, offset)
         l1_ratios = parameters.listed(self.l1_ratio, "l1_ratio", parameters.share)
-        alphas = self._grid(data.problems[0], l1_ratios)
+        alphas = self._grid(data.problem, l1_ratios)
         search = self._plan(alphas, l1_ratios, summed=False, keep_models=False)
         results = self._search(data, data.y, search, groups, params)
         curve = self._curve(search.strengths, l1_ratios, results.scores)
@@ -132,7 +133,7 @@ standard_errors_, needs_offset_, n_features_in_, feature_names_in_
         if count is None:
             return -np.sort(-parameters.listed(self.alphas, "alphas"))[None]
         return np.array(
-            [problem.alpha_grid(count, ratio, self.eps if ratio else None) for ratio in l1_ratios]
+            [alpha_grid(problem, count, ratio, self.eps if ratio else None) for ratio in l1_ratios]
         )
 
     def _sklearn_twin(self) -> BaseEstimator:

@@ -10,8 +10,8 @@ from sklearn.base import BaseEstimator
 from ogive._estimators import parameters
 from ogive._estimators.base import Start
 from ogive._estimators.classifier import Classifier
+from ogive._inputs.validation import as_real
 from ogive._selection.dataset import Dataset
-from ogive._validation import as_real
 
 
 class LogisticRegression(Classifier):
@@ -130,7 +130,7 @@ class LogisticRegression(Classifier):
         """
         data = self._dataset(X, y, sample_weight, offset)
         start = self._last_fit(data)
-        alpha = self._alpha(data.problems[0].total_weight)
+        alpha = self._alpha(data.problem.total_weight)
         return self._keep(data, self._fit_at(data, alpha, self.l1_ratio, start))
 
     def _alpha(self, total_weight: float) -> float:

@@ -12,13 +12,14 @@ from ogive._estimators import labels, parameters
 from ogive._estimators.base import Attributes
 from ogive._estimators.classifier import Classifier
 from ogive._estimators.search import CrossValidated
-from ogive._matrices import refuse_dask
-from ogive._problem import Problem
-from ogive._results import History
+from ogive._fitting.grid import alpha_grid
+from ogive._fitting.problem import Problem
+from ogive._fitting.results import History
+from ogive._inputs.matrices import refuse_dask
+from ogive._inputs.validation import as_flag
 from ogive._selection.curve import best_index
 from ogive._selection.dataset import Dataset
 from ogive._selection.folds import FoldResults, Search
-from ogive._validation import as_flag
 
 _DEFAULT_GRID_SIZE = 30  # more points sharpen the choice, and each is kept for every fold
 _C_EXPONENTS = (-4, 4)  # scikit-learn's range for a count of Cs
@@ -142,9 +143,9 @@ needs_offset_, n_features_in_, feature_names_in_
         refuse_dask(type(self).__name__, X=X, y=y, sample_weight=sample_weight, offset=offset)
         y = labels.as_labels(y)
         data = self._dataset(X, y, sample_weight, offset)
-        search, Cs = self._grid(data.problems[0])
+        search, Cs = self._grid(data.problem)
         results = self._search(data, y, search, groups, params)
-        curve = self._curve(search.alphas(data.problems[0]), search.l1_ratios, results.scores)
+        curve = self._curve(search.alphas(data.problem), search.l1_ratios, results.scores)
         index = self._choose(curve)
         if self.refit:
             alpha, l1_ratio = float(curve.alphas[index]), float(search.l1_ratios[index[0]])
@@ -191,7 +192,7 @@ needs_offset_, n_features_in_, feature_names_in_
         wanted = _DEFAULT_GRID_SIZE if self.alphas is None else self.alphas
         count = parameters.grid_size(wanted, "alphas")
         if count:
-            alphas = np.array([problem.alpha_grid(count, ratio) for ratio in l1_ratios.tolist()])
+            alphas = np.array([alpha_grid(problem, count, ratio) for ratio in l1_ratios.tolist()])
         else:
             alphas = parameters.listed(wanted, "alphas")
         search = self._plan(alphas, l1_ratios, summed=False, keep_models=True)
@@ -210,7 +211,7 @@ needs_offset_, n_features_in_, feature_names_in_
         coef, intercept = model[:, :-1].copy(), model[:, -1].copy()
         C, l1_ratio = float(Cs[rows, columns].mean()), float(l1_ratios[rows].mean())
         # The average is no optimum. Solving from it measures its objective, and how far off it is.
-        alpha = parameters.other_form(C, data.problems[0].total_weight)
+        alpha = parameters.other_form(C, data.problem.total_weight)
         optimum = self._fit_at(data, alpha, l1_ratio, (coef, intercept))
         objective = optimum["history_"].objective[:1]
         return optimum | {

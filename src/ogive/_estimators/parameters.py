@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ogive._descent import GradientDescent
-from ogive._validation import as_count, as_real
+from ogive._fitting.descent import GradientDescent
+from ogive._inputs.validation import as_count, as_real
 
 MAX_ITER = 1000
 

@@ -12,11 +12,11 @@ from ogive._estimators import parameters
 from ogive._estimators.base import Attributes
 from ogive._estimators.regressor import RidgeRegressor
 from ogive._estimators.search import CrossValidated, Params, rows_of
-from ogive._matrices import refuse_dask
+from ogive._inputs.matrices import refuse_dask
+from ogive._inputs.validation import as_flag
 from ogive._selection.curve import Curve, make_curve
 from ogive._selection.dataset import Dataset
 from ogive._selection.leave_one_out import LeftOut, leave_one_out
-from ogive._validation import as_flag
 
 
 class RidgeCV(MultiOutputMixin, CrossValidated, RidgeRegressor):
@@ -165,7 +165,7 @@ needs_offset_, n_features_in_, feature_names_in_
         self, data: Dataset, alphas: np.ndarray, left_out: LeftOut, params: Params
     ) -> tuple[list[Curve], Any]:
         """The curve of all targets, then each one's if they choose apart; and `cv_results_`."""
-        apart = len(data.problems) if self.alpha_per_target and len(data.problems) > 1 else 0
+        apart = data.n_targets if self.alpha_per_target and data.n_targets > 1 else 0
         residuals: Any = left_out.residuals
         if self.scoring is None:
             name = "neg_mean_squared_error"
@@ -178,7 +178,7 @@ needs_offset_, n_features_in_, feature_names_in_
             name, y = self._scoring_name(), data.y.reshape(len(data.y), 1, -1)
             with np.errstate(invalid="ignore"):  # a row with no weight has no prediction
                 per_row = y - residuals / np.sqrt(data.weights())[:, None, None]
-            every = slice(None) if len(data.problems) > 1 else 0
+            every = slice(None) if data.n_targets > 1 else 0
             scored = [self._score_rows(data, per_row, at, params) for at in range(apart) or [every]]
             means = np.array([np.mean(scored, axis=0), *scored[:apart]])
             errors = np.zeros_like(means)

@@ -14,13 +14,13 @@ from sklearn.utils import metadata_routing
 
 from ogive._estimators import parameters
 from ogive._estimators.base import LinearModel, Start
-from ogive._matrices import refuse_dask
+from ogive._fitting.warnings import warn
+from ogive._inputs.matrices import refuse_dask
+from ogive._inputs.validation import as_count
 from ogive._selection.curve import Curve, average_folds, make_curve, warn_at_edge
 from ogive._selection.dataset import Dataset
 from ogive._selection.folds import FoldResults, PathScorer, Search, checked_splits, cross_validate
 from ogive._selection.held_out import path_scorer
-from ogive._validation import as_count
-from ogive._warnings import warn
 
 Params = dict[str, Any]
 
@@ -82,7 +82,7 @@ class CrossValidated(LinearModel):
         by_count = self.cv is None or isinstance(self.cv, Integral)
         cv = _feasible_count(self.cv, data) if by_count else self.cv
         splitter = check_cv(cv, data.y, classifier=data.classes is not None)
-        splits = splitter.split(data.problems[0].X, data.y if by_count else y, **for_splitter)
+        splits = splitter.split(data.problem.X, data.y if by_count else y, **for_splitter)
         quick = path_scorer(data, self._scoring(), getattr(self, "threshold", 0.5))
         score = quick or self._scorer_of_models(data, y, for_scorer)
         results = cross_validate(
@@ -116,7 +116,7 @@ class CrossValidated(LinearModel):
         if isinstance(scoring, str) and classes is not None:
             # Named scorers take 1 for the positive label, whatever the user's labels are.
             y, classes = data.y.astype(np.intp), np.arange(len(classes))
-        X = data.problems[0].X
+        X = data.problem.X
         blank = type(self)(**self.get_params(deep=False))
         shared: Params = {"n_features_in_": X.shape[1]}
         shared |= {} if classes is None else {"classes_": classes}

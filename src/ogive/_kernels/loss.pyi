@@ -1,4 +1,4 @@
-from ogive._validation import Floats
+from ogive._inputs.validation import Floats
 
 class Loss:
     n_rows: int

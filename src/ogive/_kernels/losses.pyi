@@ -1,5 +1,5 @@
+from ogive._inputs.validation import Floats
 from ogive._kernels.loss import Loss
-from ogive._validation import Floats
 
 class LogisticLoss(Loss): ...
 class SquaredLoss(Loss): ...

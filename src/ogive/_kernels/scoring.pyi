@@ -1,6 +1,6 @@
+from ogive._inputs.validation import Floats
 from ogive._kernels.matrix import Matrix
 from ogive._runtime.team import Team
-from ogive._validation import Floats
 
 class LinearModel:
     def __init__(self, coef: Floats, intercepts: Floats) -> None: ...

@@ -1,4 +1,4 @@
-# How a fit ended. `ogive._results.Status` has the same numbers.
+# How a fit ended. `ogive._fitting.results.Status` has the same numbers.
 cdef enum Status:
     RAISED = -1  # a Python exception is set
     CONVERGED = 0

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ogive._warnings import warn
+from ogive._fitting.warnings import warn
 
 
 class GridEdgeWarning(UserWarning):

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ogive._problem import Problem
+from ogive._fitting.problem import Problem
 
 
 @dataclass(slots=True)
 class Dataset:
     """The checked arguments of one call to ``fit``."""
 
-    problems: list[Problem]  # one for each target; they share X, and hold the class weights
+    problem: Problem  # its weights include the class weights
     y: np.ndarray  # class codes or targets: (n,), or (n, n_targets)
     sample_weight: np.ndarray | None  # without the class weights
     classes: np.ndarray | None = None
@@ -24,7 +24,11 @@ class Dataset:
         """How many linear scores a model gives to one row."""
         if self.classes is not None and len(self.classes) > 2:
             return len(self.classes)
-        return len(self.problems)
+        return self.n_targets
+
+    @property
+    def n_targets(self) -> int:
+        return self.problem.n_targets or 1
 
     def weights(self) -> np.ndarray:
         """The sample weights, spelled out."""
@@ -32,8 +36,8 @@ class Dataset:
 
     def offsets(self) -> np.ndarray | None:
         """The offsets as a matrix, one column for each score."""
-        offsets = [problem.offset for problem in self.problems if problem.offset is not None]
-        return np.column_stack(offsets) if offsets else None
+        offset = self.problem.offset
+        return None if offset is None else offset.reshape(len(offset), -1)
 
     def fold_weights(self, train: np.ndarray) -> np.ndarray:
         """A fold is a set of weights: a row counts as often as it is listed."""

@@ -10,11 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from ogive._problem import Problem
-from ogive._results import Path, Solution
+from ogive._fitting.fit import fit
+from ogive._fitting.path import fit_path
+from ogive._fitting.problem import Problem
+from ogive._fitting.results import Path, Solution
+from ogive._runtime.threads import thread_count
 from ogive._selection.dataset import Dataset
 from ogive._selection.pool import run_in_order
-from ogive._threads import thread_count
 
 # A class that a fold never saw scores this far below one that it did. Its probability is then under
 # the log loss's floor at every strength, so its rows cannot sway the choice.
@@ -99,7 +101,7 @@ def cross_validate(
     n_threads = thread_count(search.n_jobs)
     # A last round that would leave half the threads idle goes one fit at a time, on all of them.
     n_left = len(tasks) % n_threads
-    is_large = data.problems[0].X.size >= _THREADED_ENTRIES
+    is_large = data.problem.X.size >= _THREADED_ENTRIES
     n_together = len(tasks) - (
         n_left if n_left == 1 or (is_large and 2 * n_left <= n_threads) else 0
     )
@@ -118,7 +120,7 @@ def cross_validate(
             path.scores = score(path.models, test)
         _record(results, task[0], task[1], path)
 
-    with progress(results.scores.size * len(data.problems), search.verbose) as on_point:
+    with progress(results.scores.size * data.n_targets, search.verbose) as on_point:
         run_in_order(partial(run, 1), tasks[:n_together], collect, n_threads)
         run_in_order(partial(run, n_threads), tasks[n_together:], collect, 1)
     return results
@@ -138,7 +140,7 @@ def progress(n_fits: int, verbose: int) -> Iterator[Callable[[], object]]:
 
 def _empty_results(data: Dataset, n_folds: int, search: Search) -> FoldResults:
     shape = (n_folds, *search.strengths.shape)
-    model_shape = (data.n_scores, data.problems[0].n_features + 1)
+    model_shape = (data.n_scores, data.problem.n_features + 1)
     return FoldResults(
         scores=np.full(shape, np.nan),
         n_iter=np.zeros(shape, dtype=np.int32),
@@ -174,15 +176,13 @@ def _fit_fold(
         n_classes = len(data.classes)
         seen = np.bincount(data.y.astype(np.intp), weights, n_classes) > 0
     path = _FoldPath(
-        models=np.zeros((n_alphas, data.n_scores, data.problems[0].n_features + 1)),
+        models=np.zeros((n_alphas, data.n_scores, data.problem.n_features + 1)),
         n_iter=np.ones(n_alphas, dtype=np.int32),  # finding a start optimal counts as one
         unseen=np.flatnonzero(~seen),
     )
     if n_classes == 0 or np.count_nonzero(seen) > 1:
-        per_target = np.split(path.models, len(data.problems), axis=1)
-        for problem, models in zip(data.problems, per_target, strict=True):
-            fold = problem.replace(sample_weight=weights, n_jobs=n_jobs)
-            _fill_path(path, models, fold, search, row, on_point)
+        fold = data.problem.replace(sample_weight=weights, n_jobs=n_jobs)
+        _fill_path(path, fold, search, row, on_point)
     if n_classes == 2 and len(path.unseen):
         path.models[:, 0, -1] = _UNSEEN_CLASS_HANDICAP * (1 if seen[1] else -1)
     elif len(path.unseen):
@@ -193,27 +193,28 @@ def _fit_fold(
 
 def _fill_path(
     path: _FoldPath,
-    models: np.ndarray,
     problem: Problem,
     search: Search,
     row: int,
     on_point: Callable[[], object],
 ) -> None:
-    """Solve at every strength, and write the models into `models`."""
+    """Solve at every strength, and write the models into `path`."""
+    models = path.models
     alphas, l1_ratio = search.alphas(problem)[row], float(search.l1_ratios[row])
     solved: list[Any]
     if search.solver == "auto":
-        solved = [problem.path(alphas, l1_ratio, on_point=on_point)]
+        solved = [fit_path(problem, alphas, l1_ratio, on_point=on_point)]
         coefs, intercepts = solved[0].coefs, solved[0].intercepts
     else:  # textbook descent starts from zero at every strength
         solved = []
         for alpha in alphas.tolist():
-            solved.append(problem.solve(alpha, l1_ratio, solver=search.solver))
+            solved.append(fit(problem, alpha, l1_ratio, solver=search.solver))
             on_point()
         coefs, intercepts = [each.coef for each in solved], [each.intercept for each in solved]
     models[:, :, :-1] = np.reshape(coefs, (*models.shape[:2], -1))
     models[:, :, -1] = np.reshape(intercepts, models.shape[:2])
-    path.n_iter = np.maximum(path.n_iter, np.ravel([each.n_iter for each in solved]))
+    n_iter = np.reshape([each.n_iter for each in solved], (len(alphas), -1))
+    path.n_iter = np.maximum(path.n_iter, n_iter.max(axis=1))
     path.unconverged = path.unconverged or first_unconverged(solved)
 
 

@@ -61,12 +61,12 @@ def _mean_merit(
     rows: np.ndarray,
     shares: np.ndarray,
 ) -> np.ndarray:
-    X = data.problems[0].X
+    X = data.problem.X
     stacked = np.ascontiguousarray(models.reshape(-1, models.shape[2]).T)
     coefs, intercepts = stacked[:-1], stacked[-1]
     row_entries = X.size // X.shape[0] + len(intercepts)  # a sparse size counts stored entries
     step = max(_BLOCK_ENTRIES // row_entries, _FEWEST_BLOCK_ROWS)
-    total = np.zeros(len(models) * len(data.problems))
+    total = np.zeros(len(models) * data.n_targets)
     for start in range(0, len(rows), step):
         block = rows[start : start + step]
         scores = X[block] @ coefs

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import numpy as np
 
-from ogive._matrices import raise_not_finite
-from ogive._results import Path, Solution
+from ogive._fitting.path import fit_path
+from ogive._fitting.results import Path, Solution
+from ogive._inputs.matrices import raise_not_finite
+from ogive._inputs.validation import LARGEST_VALUE
+from ogive._runtime.threads import single_threaded_blas, thread_count
 from ogive._selection.dataset import Dataset
 from ogive._selection.folds import first_unconverged, progress
 from ogive._selection.pool import run_in_order
 from ogive._selection.ridge_design import Design
 from ogive._selection.ridge_residuals import Residuals, tall_residuals, wide_residuals
-from ogive._threads import single_threaded_blas, thread_count
-from ogive._validation import LARGEST_VALUE
 
 _LARGEST_SIDE = 25_000  # the closed form holds a few square matrices: 5 GB each at this size
 _MOST_REFITS = 10_000  # one fit for each row is hopeless well before memory runs out
@@ -26,8 +27,8 @@ class LeftOut:
 
     def __init__(self, data: Dataset, n_alphas: int, keep_residuals: bool) -> None:
         self.n_rows, self.n_weighted = len(data.y), int(np.count_nonzero(data.weights()))
-        self.sums, self.squares = np.zeros((2, n_alphas, 1 + len(data.problems)))
-        shape = self.n_rows, n_alphas, len(data.problems)
+        self.sums, self.squares = np.zeros((2, n_alphas, 1 + data.n_targets))
+        shape = self.n_rows, n_alphas, data.n_targets
         self.residuals = np.zeros(shape) if keep_residuals else None  # √sᵢ·eᵢ
         self.unconverged: Path | Solution | None = None
 
@@ -55,7 +56,7 @@ def leave_one_out(
     data: Dataset, alphas: np.ndarray, *, keep_residuals: bool, verbose: int
 ) -> LeftOut:
     """Leave out each row in turn, with all of its weight. `alphas` are in Ridge's units."""
-    problem, rows = data.problems[0], np.flatnonzero(data.weights())
+    problem, rows = data.problem, np.flatnonzero(data.weights())
     # Bounds, and scaling by each fold's own deviations, are not linear in the data.
     has_closed_form = problem.lower is None and not problem.standardize
     _check_size(len(rows), problem.n_features, has_closed_form)
@@ -84,7 +85,7 @@ def _check_size(n_rows: int, n_features: int, has_closed_form: bool) -> None:
 
 def _use_closed_form(data: Dataset, alphas: np.ndarray, left_out: LeftOut) -> list[int]:
     """Add the rows for which it is accurate, and return the others."""
-    problem, weights, targets = data.problems[0], data.weights(), _targets(data)
+    problem, weights, targets = data.problem, data.weights(), _targets(data)
     X, rows = problem.X, np.arange(len(weights))
     is_tall = problem.n_features < left_out.n_weighted
     if not is_tall and not weights.all():
@@ -115,20 +116,21 @@ def _refit(
     """Add these rows the plain way: by fitting without each."""
     weights, targets = data.weights(), _targets(data)
 
-    def fit_without(row: int) -> list[Path]:
+    def fit_without(row: int) -> Path:
         others = weights.copy()
         others[row] = 0.0
-        folds = (problem.replace(sample_weight=others, n_jobs=1) for problem in data.problems)
-        return [fold.path(alphas / fold.total_weight, 0.0, on_point=on_point) for fold in folds]
+        fold = data.problem.replace(sample_weight=others, n_jobs=1)
+        return fit_path(fold, alphas / fold.total_weight, 0.0, on_point=on_point)
 
-    def collect(row: int, paths: list[Path]) -> None:
-        x = data.problems[0].X[row : row + 1]
-        predictions = np.stack([x @ path.coefs.T + path.intercepts for path in paths], axis=2)
+    def collect(row: int, path: Path) -> None:
+        coefs = path.coefs.reshape(-1, data.problem.n_features)
+        predictions = data.problem.X[row : row + 1] @ coefs.T + path.intercepts.ravel()
+        predictions = predictions.reshape(1, len(alphas), -1)
         left_out.add([row], np.sqrt(weights[row]) * (targets[row] - predictions))
-        left_out.unconverged = left_out.unconverged or first_unconverged(paths)
+        left_out.unconverged = left_out.unconverged or first_unconverged([path])
 
-    with progress(len(rows) * len(alphas) * len(data.problems), verbose) as on_point:
-        run_in_order(fit_without, rows, collect, thread_count(data.problems[0].n_jobs))
+    with progress(len(rows) * len(alphas) * data.n_targets, verbose) as on_point:
+        run_in_order(fit_without, rows, collect, thread_count(data.problem.n_jobs))
 
 
 def _targets(data: Dataset) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from ogive._threads import run_side_by_side
+from ogive._runtime.threads import run_side_by_side
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -14,9 +14,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from scipy import linalg
 
+from ogive._runtime.threads import eigh
 from ogive._selection.pool import run_in_order, sum_in_order
 from ogive._selection.ridge_design import Design, blocks, dense
-from ogive._threads import eigh
 
 Residuals = tuple[np.ndarray, np.ndarray]
 Collect = Callable[[slice, Residuals], None]

@@ -1,8 +1,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive._inputs.validation import Floats
 from ogive._solvers.solver import Solver
-from ogive._validation import Floats
 
 def solve_range(
     solver: Solver,

@@ -1,5 +1,5 @@
 from ogive._data.base import Data
-from ogive._validation import Floats
+from ogive._inputs.validation import Floats
 
 class Model:
     data: Data

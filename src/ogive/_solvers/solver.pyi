@@ -1,8 +1,8 @@
 from collections.abc import Callable
 
 from ogive._data.base import Data
+from ogive._inputs.validation import Floats
 from ogive._solvers.model import Model
-from ogive._validation import Floats
 
 class Solver(Model):
     objective: float

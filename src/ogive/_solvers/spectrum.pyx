@@ -9,7 +9,7 @@ from ogive._runtime.workspace cimport index
 
 import numpy as np
 
-from ogive._threads import eigh
+from ogive._runtime.threads import eigh
 
 cdef double EPS = np.finfo(np.float64).eps
 cdef double TRUSTED_EIGENVALUE = 1e-8  # scaled; smaller ones have lost half their digits

@@ -11,8 +11,8 @@ from ogive.capi.common cimport (
 
 import numpy as np
 
-from ogive._matrices import check_shape
-from ogive._validation import as_count
+from ogive._inputs.matrices import check_shape
+from ogive._inputs.validation import as_count
 
 cdef extern from *:
     """

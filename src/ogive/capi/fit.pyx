@@ -19,8 +19,9 @@ from contextlib import ExitStack
 
 import numpy as np
 
-from ogive._problem import Problem
-from ogive._validation import MAX_CLASSES, as_count
+from ogive._fitting.compiled import blas_limit, open_solver
+from ogive._fitting.problem import pose
+from ogive._inputs.validation import MAX_CLASSES, as_count
 
 LOSS_NAMES = {LOGISTIC: "logistic", SQUARED: "squared", MULTINOMIAL: "multinomial"}
 
@@ -108,9 +109,9 @@ cdef class State:
         if data.offset != NULL:
             settings["offset"] = np.zeros((n_rows, n_classes) if n_classes else n_rows)
             self.offset = settings["offset"].ravel()
-        problem = Problem(X, y, **settings)
-        self.solver, self.blas_limit = problem.take_solver(), ExitStack()
-        self.blas_limit.enter_context(problem.blas_limit())
+        problem = pose(X, y, **settings)
+        self.solver, self.blas_limit = open_solver(problem), ExitStack()
+        self.blas_limit.enter_context(blas_limit(problem))
         return 0
 
     cdef void load_rows(self) noexcept nogil:

@@ -14,8 +14,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted
 
-from ogive._frames import column_names, is_frame
-from ogive._matrices import refuse_dask
+from ogive._inputs.frames import column_names, is_frame
+from ogive._inputs.matrices import refuse_dask
 from ogive.plot._curves import (
     checked_names,
     coefficient_name,

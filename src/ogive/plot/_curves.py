@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from ogive._naming import names_or_numbers
+from ogive._model.naming import names_or_numbers
 from ogive.plot._style import FAINT, axes_or_new, colours, legend, strength_axis, write
 
 NAMED_CURVES = 10  # as many as there are colours that are easy to tell apart

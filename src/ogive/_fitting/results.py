@@ -1,0 +1,115 @@
+"""What the solve functions return."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ogive import _functions
+from ogive._inputs.frames import check_column_order
+from ogive._inputs.losses import LOSSES
+from ogive._inputs.matrices import is_dask, refuse_dask
+from ogive._inputs.validation import Floats, as_offset
+from ogive._scoring import Scorer
+
+
+class Status(IntEnum):
+    """How a fit ended. From `NOT_FINITE` on there is no result."""
+
+    CONVERGED = 0
+    MAX_ITER = 1
+    STALLED = 2
+    SEPARATED = 3
+    NOT_FINITE = 4
+    BAD_TARGET = 5
+    NO_WEIGHT = 6
+    ONE_CLASS = 7
+
+
+@dataclass
+class History:
+    """The objective, and the coefficients if they were kept: at the start and after each step."""
+
+    objective: Floats
+    coef: Floats | None = None
+
+
+@dataclass
+class Solution:
+    """One fit. From `solve_many`, each field has a leading axis over the fits.
+
+    Attributes
+    ----------
+    coef : array of shape (n_features,) or (n_classes, n_features)
+    intercept : float, or array of shape (n_classes,)
+    objective : float
+        The penalised mean loss at these coefficients.
+    gap : float
+        How far `objective` may be above the optimum.
+    n_iter : int
+    converged : bool
+    status : Status
+    history : History or None
+    """
+
+    coef: Floats
+    intercept: Any
+    objective: Any
+    gap: Any
+    n_iter: Any
+    converged: Any
+    status: Any
+    history: History | None = None
+
+
+@dataclass
+class Path:
+    """Fits at several strengths. The arrays have a leading axis over `alphas`.
+
+    Attributes
+    ----------
+    alphas, objectives, gaps, converged, n_iter, statuses : arrays of shape (n_alphas,)
+    coefs : array of shape (n_alphas, n_features) or (n_alphas, n_classes, n_features)
+    intercepts : array of shape (n_alphas,) or (n_alphas, n_classes)
+    """
+
+    alphas: Floats
+    coefs: Floats
+    intercepts: Floats
+    objectives: Floats
+    gaps: Floats
+    converged: NDArray[np.bool_]
+    n_iter: NDArray[np.int64]
+    statuses: NDArray[np.int64]
+    loss: str
+    l1_ratio: float
+    feature_names: NDArray[np.object_] | None = None
+    needs_offset: bool = False
+
+    def predict(self, X: Any, offset: ArrayLike | None = None) -> Any:
+        """The fitted means at every strength: values, or probabilities for a classifier.
+
+        The shape is (n_alphas, n_samples), with a last axis over the classes if multinomial.
+        For a Dask X the result is a lazy Dask array.
+        """
+        if is_dask(X):
+            from ogive._data.chunks.dask_predictions import predict_lazily
+
+            return predict_lazily(partial(self._means, n_jobs=1), self.feature_names, X, offset, 1)
+        refuse_dask("a prediction for an X in memory", offset=offset)
+        return self._means(X, offset, None)
+
+    def _means(self, X: Any, offset: ArrayLike | None, n_jobs: int | None) -> Floats:
+        if self.needs_offset and offset is None:
+            raise ValueError("This path was fitted with an offset, so predict needs one too.")
+        check_column_order(self.feature_names, X)
+        scorer = Scorer(self.coefs.reshape(self.intercepts.size, -1), self.intercepts.ravel())
+        scores = scorer.scores(X, None, n_jobs).reshape(-1, *self.intercepts.shape)
+        scores = np.ascontiguousarray(np.moveaxis(scores, 0, 1))
+        if offset is not None:
+            scores += as_offset(offset, scores.shape[1:])
+        link = LOSSES[self.loss].link
+        return getattr(_functions, link)(scores, out=scores, n_jobs=n_jobs) if link else scores

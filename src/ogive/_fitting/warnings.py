@@ -1,0 +1,76 @@
+"""The wording of every warning about how a fit ended."""
+
+import sys
+import warnings
+
+import numpy as np
+
+from ogive._fitting.results import Path, Solution, Status
+
+_ADVICE = {
+    Status.MAX_ITER: "It ran out of iterations: raise max_iter, or strengthen the penalty.",
+    Status.STALLED: (
+        "No step lowers the objective any further. Raise tol or strengthen the penalty; "
+        "with GradientDescent, let the learning rate decay less, or standardise the columns."
+    ),
+}
+_FAILURES = {
+    Status.NOT_FINITE: "X or the offset holds NaN, infinity or values too large to square",
+    Status.BAD_TARGET: "y or sample_weight holds an invalid value",
+    Status.NO_WEIGHT: "all sample weights are zero",
+    Status.ONE_CLASS: "a class has no rows with weight",
+}
+
+
+class ConvergenceWarning(UserWarning):
+    """A fit ended before it reached the optimum to within `tol`."""
+
+
+class SeparationWarning(ConvergenceWarning):
+    """The classes can be separated and nothing is penalised, so no finite optimum exists."""
+
+
+def warn(message: str, category: type[Warning]) -> None:
+    """Warn from the line that called into ogive."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "ogive":
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
+
+
+def warn_unless_converged(
+    result: Solution | Path,
+    tol: float,
+    convergence: type[Warning] = ConvergenceWarning,
+    separation: type[Warning] = SeparationWarning,
+) -> None:
+    """Warn once for each way in which the fit, or some of the fits, fell short."""
+    if result.converged is True:
+        return
+    if isinstance(result, Path):
+        fields = result.statuses, result.gaps, result.objectives, result.n_iter
+    else:
+        fields = result.status, result.gap, result.objective, result.n_iter
+    statuses, gaps, objectives, n_iter = map(np.ravel, fields)
+    for status in map(Status, np.unique(statuses[statuses != Status.CONVERGED])):
+        places = np.flatnonzero(statuses == status)
+        first = places[0]
+        subject = "The fit"
+        if len(statuses) > 1:
+            subject = f"{len(places)} of {len(statuses)} fits, first at index {first},"
+        if status == Status.SEPARATED:
+            warn(
+                f"{subject} found no finite optimum: unpenalised columns separate the classes, "
+                "wholly or in part, so their coefficients grow without limit. "
+                "Add a penalty, or drop those columns.",
+                separation,
+            )
+        elif status in _FAILURES:
+            warn(f"{subject} failed and gave NaN: {_FAILURES[status]}.", convergence)
+        elif tol > 0 or status == Status.STALLED:
+            relative_gap = gaps[first] / max(objectives[first], np.finfo(float).tiny)
+            warn(
+                f"{subject} did not converge: after {n_iter[first]} iterations the relative gap "
+                f"is {relative_gap:.2g}, and tol is {tol:g}. {_ADVICE[status]}",
+                convergence,
+            )

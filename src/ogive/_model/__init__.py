@@ -1,0 +1,1 @@
+"""A fitted model: scoring, saving and describing it. Nothing here loads scikit-learn."""
