@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ogive._fitting.compiled import open_solver, refuse, start_arrays, strengths
+from ogive._fitting.narrowing import Narrowing
 from ogive._fitting.problem import Problem, pose
 from ogive._fitting.results import Solution, Status
 from ogive._fitting.solve import start_point
@@ -55,24 +56,31 @@ def solve_many(
     n_threads = thread_count(n_jobs)
     n_workers = min(n_threads, n_fits)
     options |= {"loss": loss, "feature_names": names, "n_jobs": n_threads // n_workers}
-    workers = {0: _new_worker(shared, stacks, options)}
-    problem = workers[0][0]
+    problem, inputs = _pose_on_slots(shared, stacks, options)
     shape = (n_fits, problem.n_outputs, problem.n_features)
     starts = _starts(problem, start_point(coef_init, intercept_init), shape)
+    if used := Narrowing.keeping(problem, starts[0]):
+        shape, starts = (*shape[:2], len(used.columns)), (used.take(starts[0]), starts[1])
+    n_targets = n_fits if "X" in shared and "sample_weight" not in stacks else 0
+    workers = {0: (_open(problem, used, n_targets), inputs)}
     coefs, intercepts = np.full(shape, np.nan), np.full(shape[:2], np.nan)
     reports = np.empty((n_fits, 4))
     n_ranges = min(n_fits, n_workers * _RANGES_PER_THREAD)
 
     def solve_part(number: int, worker: int) -> None:
         if worker not in workers:  # made on its own thread, so that Ctrl-C can stop it
-            workers[worker] = _new_worker(shared, stacks, options)
+            own_problem, own_inputs = _pose_on_slots(shared, stacks, options)
+            workers[worker] = _open(own_problem, used, n_targets), own_inputs
         fits = n_fits * number // n_ranges, n_fits * (number + 1) // n_ranges
-        solve_range(*workers[worker][1:], *fits, l1, l2, *starts, coefs, intercepts, reports)
+        solve_range(*workers[worker], *fits, l1, l2, *starts, coefs, intercepts, reports)
 
     run_side_by_side(solve_part, n_ranges, n_workers)
     statuses, objectives, gaps, n_iter = reports.T.copy()
     if "X" in shared and "offset" not in stacks and (statuses == Status.NOT_FINITE).any():
         refuse(problem, Status.NOT_FINITE)
+    if used:
+        coefs = used.widen(coefs)
+        coefs[statuses >= Status.NOT_FINITE] = np.nan
     if not per_class:
         coefs, intercepts = coefs[:, 0], intercepts[:, 0]
     converged = statuses == Status.CONVERGED
@@ -114,10 +122,10 @@ def _count_classes(y: Any) -> int:
     return max(int(y.max(where=(y >= 0) & (y < MAX_CLASSES), initial=0)) + 1, 2)
 
 
-def _new_worker(
+def _pose_on_slots(
     shared: dict[str, Any], stacks: dict[str, NDArray[Any]], options: dict[str, Any]
-) -> tuple[Problem, Any, list[tuple[Any, Any]]]:
-    """A solver that reads its own slots, into which each fit's part of the stacks is copied."""
+) -> tuple[Problem, list[tuple[Any, Any]]]:
+    """A problem that reads its own slots, into which each fit's part of the stacks is copied."""
     slots = {name: np.ones_like(stack[0]) for name, stack in stacks.items()}
     if "y" in slots:  # valid targets, so that only what the fits share is judged now
         weights = shared.get("sample_weight", slots["y"])
@@ -130,10 +138,14 @@ def _new_worker(
         (stack.reshape(len(stack), -1).view(np.uint8), slots[name].reshape(-1).view(np.uint8))
         for name, stack in stacks.items()
     ]
-    solver = open_solver(problem)
-    if "X" in shared and "sample_weight" not in stacks:
-        solver.expect_targets(len(next(iter(stacks.values()))))
-    return problem, solver, inputs
+    return problem, inputs
+
+
+def _open(problem: Problem, used: Narrowing | None, n_targets: int) -> Any:
+    solver = open_solver(used.narrow(problem) if used else problem)
+    if n_targets:
+        solver.expect_targets(n_targets)
+    return solver
 
 
 def _starts(

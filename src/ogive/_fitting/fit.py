@@ -18,6 +18,7 @@ from ogive._fitting.compiled import (
 )
 from ogive._fitting.descent import GradientDescent, run_descent
 from ogive._fitting.history import Recorder, joint_history
+from ogive._fitting.narrowing import Narrowing
 from ogive._fitting.problem import Problem
 from ogive._fitting.results import Solution
 from ogive._fitting.row_space import RowSpace
@@ -38,8 +39,11 @@ def fit(
     With several targets, `alpha` may have an entry for each, and every field of the result but
     the history has a leading axis over them.
     """
+    options = {"solver": solver, "keep_history": keep_history, "verbose": verbose}
+    if used := Narrowing.of(problem, start):
+        problem, start = used.narrow(problem), used.narrow_start(start)
+        return used.widen_solution(fit(problem, alpha, l1_ratio, start=start, **options))
     if problem.n_targets:
-        options = {"solver": solver, "keep_history": keep_history, "verbose": verbose}
         return _fit_each_target(problem, alpha, l1_ratio, start, options)
     l1, l2 = strengths(alpha, l1_ratio)
     recorder = Recorder(keep_history, verbose)

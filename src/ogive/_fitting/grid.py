@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ogive._fitting.compiled import blas_limit, checked, open_solver
+from ogive._fitting.narrowing import Narrowing
 from ogive._fitting.problem import Problem
 from ogive._inputs.validation import Floats, as_count, as_real
 
@@ -21,6 +22,9 @@ def _alpha_grid(problem: Problem, count: int, l1_ratio: float, eps: float | None
     count = as_count(count, "alphas", 1)
     if eps is not None and as_real(eps, "eps", 1.0) == 0:
         raise ValueError("eps must be above 0.")
+    width = problem.n_features  # the grid is the same however X is stored
+    if used := Narrowing.of(problem):
+        problem = used.narrow(problem)
     factors = np.ones(problem.n_features) if problem.factors is None else problem.factors
     # Whole weights count as copies of their rows.
     if problem.chunks is not None:
@@ -33,8 +37,8 @@ def _alpha_grid(problem: Problem, count: int, l1_ratio: float, eps: float | None
     if l1_ratio > 0:
         top, leader = _zeroing_strength(problem, factors)
         top *= _JUST_ABOVE / l1_ratio
-        span = 1e-3 if n_rows > problem.n_features else 1e-2
-        if eps is None and top and n_rows > problem.n_features and not problem.standardize:
+        span = 1e-3 if n_rows > width else 1e-2
+        if eps is None and top and n_rows > width and not problem.standardize:
             span *= _reach_for_units(problem, factors, leader)
     else:
         top, span = _ridge_range(problem, factors, n_rows)

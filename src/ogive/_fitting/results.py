@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ogive import _functions
+from ogive._fitting.compact import ReadAsArray
 from ogive._inputs.frames import check_column_order
 from ogive._inputs.losses import LOSSES
 from ogive._inputs.matrices import is_dask, refuse_dask
@@ -73,11 +74,12 @@ class Path:
     ----------
     alphas, objectives, gaps, converged, n_iter, statuses : arrays of shape (n_alphas,)
     coefs : array of shape (n_alphas, n_features) or (n_alphas, n_classes, n_features)
+        Held without its all-zero columns until it is first read, and pickled without them.
     intercepts : array of shape (n_alphas,) or (n_alphas, n_classes)
     """
 
     alphas: Floats
-    coefs: Floats
+    coefs: Any
     intercepts: Floats
     objectives: Floats
     gaps: Floats
@@ -113,3 +115,6 @@ class Path:
             scores += as_offset(offset, scores.shape[1:])
         link = LOSSES[self.loss].link
         return getattr(_functions, link)(scores, out=scores, n_jobs=n_jobs) if link else scores
+
+
+Path.coefs = ReadAsArray("coefs")  # in the class it would be taken for a default

@@ -1,6 +1,6 @@
-"""The check that makes a compressed matrix safe for unchecked loops."""
+"""A compressed matrix's indices: the check that makes them safe, and the columns they use."""
 
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from ogive._kernels.hints cimport prefetch_range
 
@@ -79,3 +79,72 @@ def inspect(
             if has_duplicates(indices, indptr, last_line):
                 found = DUPLICATES
     return found
+
+
+cdef inline int64_t count_bits(uint64_t word) noexcept nogil:
+    word -= (word >> 1) & 0x5555555555555555ULL
+    word = (word & 0x3333333333333333ULL) + ((word >> 2) & 0x3333333333333333ULL)
+    return (((word + (word >> 4)) & 0x0F0F0F0F0F0F0F0FULL) * 0x0101010101010101ULL) >> 56
+
+
+cdef class ColumnSet:
+    """Some of `width` columns. At one bit for each, millions of them stay in the cache."""
+
+    cdef uint64_t[::1] words
+    cdef uint64_t width
+
+    def __cinit__(self, Py_ssize_t width):
+        self.words, self.width = np.zeros(width // 64 + 1, np.uint64), width
+
+    def __len__(self):
+        return self.counts_before()[self.words.shape[0]]
+
+    def add(self, const position[::1] columns):
+        cdef uint64_t* words = &self.words[0]
+        cdef uint64_t column, width = self.width
+        cdef Py_ssize_t k
+        with nogil:
+            for k in range(columns.shape[0]):
+                column = columns[k]
+                if column >= width:
+                    raise IndexError("A column is out of range.")
+                words[column >> 6] |= 1ULL << (column & 63)
+
+    def members(self):
+        """In rising order."""
+        cdef int64_t[::1] members = np.empty(len(self), np.int64)
+        cdef Py_ssize_t i, count = 0
+        cdef uint64_t word
+        for i in range(self.words.shape[0]):
+            word = self.words[i]
+            while word:
+                members[count] = 64 * i + count_bits(~word & (word - 1))
+                word &= word - 1
+                count += 1
+        return members.base
+
+    def ranks(self, const position[::1] columns):
+        """For each of `columns`, how many members lie below it."""
+        cdef int64_t[::1] before = self.counts_before()
+        cdef position[::1] ranks = np.empty_like(columns)
+        cdef const uint64_t* words = &self.words[0]
+        cdef uint64_t column, width = self.width
+        cdef Py_ssize_t k
+        with nogil:
+            for k in range(columns.shape[0]):
+                column = columns[k]
+                if column >= width:
+                    raise IndexError("A column is out of range.")
+                ranks[k] = <position> (
+                    before[column >> 6]
+                    + count_bits(words[column >> 6] & ((1ULL << (column & 63)) - 1))
+                )
+        return ranks.base
+
+    cdef int64_t[::1] counts_before(self):
+        """The members before each word, and last, all of them."""
+        cdef int64_t[::1] counts = np.zeros(self.words.shape[0] + 1, np.int64)
+        cdef Py_ssize_t i
+        for i in range(self.words.shape[0]):
+            counts[i + 1] = counts[i] + count_bits(self.words[i])
+        return counts

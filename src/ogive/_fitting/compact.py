@@ -1,0 +1,123 @@
+"""Arrays of coefficients, stored without the columns that are zero throughout."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ogive._inputs.validation import Floats
+
+Columns = NDArray[np.integer[Any]]
+
+_FEWEST_COLUMNS = 256  # a narrower array is not worth searching for zeros
+
+
+class Compact:
+    """An array `width` wide along its last axis: `values` in the rising `columns`, 0 elsewhere.
+
+    If `columns` is None, `values` is the whole array.
+    """
+
+    __slots__ = ("columns", "values", "width")
+
+    def __init__(self, values: Floats, columns: Columns | None, width: int) -> None:
+        if values.shape[-1:] != (width if columns is None else len(columns),) or (
+            columns is not None and np.any(np.diff(columns, prepend=-1, append=width) <= 0)
+        ):
+            raise ValueError("an array's columns must rise, stay inside it, and match its values")
+        self.values, self.columns, self.width = values, columns, width
+
+    @classmethod
+    def whole(cls, array: Floats) -> Compact:
+        return cls(array, None, array.shape[-1])
+
+    @classmethod
+    def stack(cls, parts: list[Compact], axis: int = 0) -> Compact:
+        """As `np.stack`. It empties `parts` as it goes, so that nothing is held twice."""
+        width, lists = parts[0].width, [part.columns for part in parts]
+        columns = None
+        if not any(own is None for own in lists):
+            used = np.zeros(width, bool)
+            for own in lists:
+                used[own] = True
+            columns = np.flatnonzero(used)
+        shape = [*parts[0].shape[:-1], width if columns is None else len(columns)]
+        values = np.zeros((*shape[:axis], len(parts), *shape[axis:]))
+        slots = np.moveaxis(values, axis, 0)
+        while parts:
+            part = parts.pop()
+            if part.columns is None or len(part.columns) == shape[-1]:
+                slots[len(parts)] = part.values
+            else:
+                places = part.columns if columns is None else columns.searchsorted(part.columns)
+                slots[len(parts)][..., places] = part.values
+        return cls(values, columns, width)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (*self.values.shape[:-1], self.width)
+
+    def pruned(self) -> Compact:
+        """Without the stored columns that are all zero, if they are most of them."""
+        n_stored = self.values.shape[-1]
+        if n_stored < _FEWEST_COLUMNS:
+            return self
+        kept = np.flatnonzero((self.values != 0).reshape(-1, n_stored).any(axis=0))
+        if 2 * len(kept) > n_stored:
+            return self
+        columns = kept if self.columns is None else self.columns[kept]
+        return Compact(self.values.take(kept, axis=-1), columns, self.width)
+
+    def spread(self, columns: Columns, width: int) -> Compact:
+        """This array as the given columns of a wider one."""
+        return Compact(
+            self.values, columns if self.columns is None else columns[self.columns], width
+        )
+
+    def toarray(self) -> Floats:
+        if self.columns is None:
+            return self.values
+        array = np.zeros(self.shape)
+        array[..., self.columns] = self.values
+        return array
+
+    def __getitem__(self, index: Any) -> Compact:
+        """Index the leading axes."""
+        return Compact(self.values[index], self.columns, self.width)
+
+    def __reduce__(self) -> tuple[type, tuple[Floats, Columns | None, int]]:
+        pruned = self.pruned()
+        return Compact, (pruned.values, pruned.columns, pruned.width)
+
+
+class ReadAsArray:
+    """An attribute that is stored as a `Compact`, and that users read and set as an array.
+
+    The first read expands it for good, so later reads are free and edits in place take effect.
+    """
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Floats:
+        if instance is None or self.name not in vars(instance):
+            raise AttributeError(f"{getattr(owner, '__name__', '')} has no attribute {self.name!r}")
+        held = stored(instance, self.name)
+        if held.columns is not None:
+            held = vars(instance)[self.name] = Compact.whole(held.toarray())
+        return held.values
+
+    def __set__(self, instance: Any, value: Floats | Compact) -> None:
+        vars(instance)[self.name] = value
+        vars(instance)[self.name] = stored(instance, self.name)
+
+    def __delete__(self, instance: Any) -> None:
+        del vars(instance)[self.name]
+
+
+def stored(instance: Any, name: str) -> Compact:
+    """What a `ReadAsArray` attribute holds, without expanding it."""
+    held = vars(instance)[name]
+    return held if isinstance(held, Compact) else Compact.whole(np.asarray(held))
