@@ -151,7 +151,7 @@ def print_head(*names):
 
 def compare(X, y, name, alpha, l1_ratio, meter):
     # dask-ml penalises the intercept, so only a problem without one is the same for both.
-    model = ogive.LogisticRegression(alpha=alpha, l1_ratio=l1_ratio, fit_intercept=False)
+    model = ogive.LogisticRegression(mean_alpha=alpha, l1_ratio=l1_ratio, fit_intercept=False)
     tight = ogive.solve(X, y, alpha=alpha, l1_ratio=l1_ratio, fit_intercept=False, tol=1e-13)
     costs = []
     for _ in range(3):

@@ -43,7 +43,7 @@ def main():
         customers = dd.read_parquet(folder, columns=[*FEATURES, "left"])
         X, y = customers[FEATURES], customers["left"]
 
-        model = ogive.LogisticRegression(alpha=0.002, l1_ratio=1.0, standardize=True).fit(X, y)
+        model = ogive.LogisticRegression(mean_alpha=0.002, l1_ratio=1.0, standardize=True).fit(X, y)
         for name, coef in zip(model.feature_names_in_, model.coef_[0], strict=True):
             print(f"{name:>8} {coef:10.6f}")
         print(f"accuracy: {model.score(X, y):.1%}")

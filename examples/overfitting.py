@@ -32,7 +32,7 @@ figure, (top, bottom) = plt.subplots(2, 3, figsize=(13, 8), layout="constrained"
 
 X, y = make_moons(100, noise=0.3, random_state=0)
 X_test, y_test = make_moons(2000, noise=0.3, random_state=1)
-for ax, fit, alpha in zip(top, FITS, [3, 3e-3, 1e-8], strict=True):
+for ax, fit, alpha in zip(top, FITS, [300, 0.3, 1e-6], strict=True):
     model = polynomial(6, ogive.LogisticRegression(alpha=alpha, standardize=True)).fit(X, y)
     ogive.plot.decision_boundary(model, X, y, ax)
     losses = log_loss(y, model.predict_proba(X)), log_loss(y_test, model.predict_proba(X_test))

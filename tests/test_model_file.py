@@ -105,7 +105,9 @@ def test_the_need_for_an_offset_comes_back(path):
 
 def test_a_stock_splitter_is_kept_and_a_function_is_left_out_with_a_warning(path):
     cv = KFold(3, shuffle=True, random_state=4)
-    model = ogive.LogisticRegressionCV(alphas=[0.01], cv=cv, scoring=lambda *_: 0.0).fit(X, CODES)
+    model = ogive.LogisticRegressionCV(mean_alphas=[0.01], cv=cv, scoring=lambda *_: 0.0).fit(
+        X, CODES
+    )
     with pytest.warns(UserWarning, match="scoring is not saved"):
         ogive.save(model, path)
     loaded = ogive.load(path)
@@ -162,7 +164,7 @@ def write_changed(path, place, value):
     ("place", "value", "message"),
     [
         ("format", "other", "not an ogive model"),
-        ("version", 2, "version 2.*Upgrade"),
+        ("version", 3, "version 3.*Upgrade"),
         ("version", "1", "not a format version"),
         ("estimator", "save", "not one of ogive's estimators"),
         ("fitted", {}, "is missing"),

@@ -156,7 +156,7 @@ def test_ng_water_flow(case):
 
 def check_unpenalised_logistic(case, X, y):
     model = ogive.LogisticRegression(alpha=0).fit(X, y)
-    null = ogive.LogisticRegression(alpha=1e6, l1_ratio=1).fit(X, y)
+    null = ogive.LogisticRegression(mean_alpha=1e6, l1_ratio=1).fit(X, y)
     check(
         case,
         coef=terms(model),
@@ -259,7 +259,7 @@ def test_glmnet_weighted_elastic_net_path(case):
 @cases("glmnet_binomial")
 def test_glmnet_binomial_lasso(case):
     data = frame(case)
-    model = ogive.LogisticRegression(alpha=case["lambda"], l1_ratio=1, standardize=True)
+    model = ogive.LogisticRegression(mean_alpha=case["lambda"], l1_ratio=1, standardize=True)
     check(case, coef=terms(model.fit(data.drop(columns="y"), data.y)))
 
 

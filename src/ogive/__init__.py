@@ -19,28 +19,34 @@ if TYPE_CHECKING:
         ElasticNetCV,
         Lasso,
         LassoCV,
+        LinearRegression,
         LogisticRegression,
         LogisticRegressionCV,
         Ridge,
         RidgeCV,
+        load,
+        save,
     )
     from ogive._fitting.batch import solve_many
     from ogive._fitting.descent import GradientDescent
-    from ogive._fitting.results import Path, Solution, Status
+    from ogive._fitting.results import History, Path, Solution, Status
     from ogive._fitting.solve import solve, solve_path
     from ogive._fitting.warnings import ConvergenceWarning, SeparationWarning
-    from ogive._model.model_file import load, load_predictor, save
+    from ogive._model.model_file import load_predictor
     from ogive._model.predictor import Predictor
-    from ogive._selection import GridEdgeWarning
+    from ogive._selection import Curve, GridEdgeWarning
 
 __all__ = [
     "ConvergenceWarning",
+    "Curve",
     "ElasticNet",
     "ElasticNetCV",
     "GradientDescent",
     "GridEdgeWarning",
+    "History",
     "Lasso",
     "LassoCV",
+    "LinearRegression",
     "LogisticRegression",
     "LogisticRegressionCV",
     "Path",
@@ -72,12 +78,12 @@ _HOMES = {
     "_fitting.descent": "GradientDescent",
     "_estimators": (
         "ElasticNet ElasticNetCV Lasso LassoCV Ridge RidgeCV "
-        "LogisticRegression LogisticRegressionCV"
+        "LinearRegression LogisticRegression LogisticRegressionCV load save"
     ),
-    "_model.model_file": "load load_predictor save",
+    "_model.model_file": "load_predictor",
     "_model.predictor": "Predictor",
-    "_fitting.results": "Path Solution Status",
-    "_selection": "GridEdgeWarning",
+    "_fitting.results": "History Path Solution Status",
+    "_selection": "Curve GridEdgeWarning",
     "_fitting.solve": "solve solve_path",
     "_fitting.warnings": "ConvergenceWarning SeparationWarning",
 }

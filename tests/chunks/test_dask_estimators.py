@@ -50,7 +50,7 @@ def test_a_frame_with_any_labels_gives_them_back(draw, kind):
 
 @pytest.mark.parametrize("class_weight", [None, "balanced", {0: 3.0}])
 @pytest.mark.parametrize("lazy", ["", "y", "w", "yw"])
-def test_weights_may_be_anywhere_and_can_drop_a_class(draw, lazy, class_weight):
+def test_weights_may_be_anywhere_and_can_leave_a_class_none(draw, lazy, class_weight):
     X, y = draw("multinomial")
     weights = np.where(y == 1, 0.0, 1 + np.arange(400) % 3)
     model = ogive.LogisticRegression(class_weight=class_weight, l1_ratio=0.5)
@@ -59,7 +59,7 @@ def test_weights_may_be_anywhere_and_can_drop_a_class(draw, lazy, class_weight):
         chunked(y, 130) if "y" in lazy else y,
         chunked(weights, 70) if "w" in lazy else weights,
     )
-    assert found.classes_.tolist() == [0, 2]
+    assert found.classes_.tolist() == [0, 1, 2]
     assert_same_fit(found, model.fit(X, y, weights))
 
 

@@ -1,4 +1,4 @@
-"""What all eight estimators owe to scikit-learn's tools, and to their users."""
+"""What all the estimators owe to scikit-learn's tools, and to their users."""
 
 import pickle
 import pickletools
@@ -23,10 +23,11 @@ pytestmark = allow_grid_edge
 
 ESTIMATORS = [
     ogive.LogisticRegression(),
+    ogive.LinearRegression(),
     ogive.Ridge(),
     ogive.Lasso(0.05),
     ogive.ElasticNet(0.05),
-    ogive.LogisticRegressionCV(alphas=4, cv=3),
+    ogive.LogisticRegressionCV(mean_alphas=4, cv=3),
     ogive.RidgeCV(),
     ogive.LassoCV(alphas=4, cv=3),
     ogive.ElasticNetCV(alphas=4, cv=3),
@@ -43,6 +44,7 @@ def model(request):
 @pytest.mark.filterwarnings("ignore:The least populated class")
 @pytest.mark.filterwarnings("ignore:No class has 5 rows")
 @pytest.mark.filterwarnings("ignore:The training rows of fold")
+@pytest.mark.filterwarnings("ignore:The weights leave only one class")
 def test_passes_scikit_learns_checks_at_its_defaults(model):
     estimator_checks.check_estimator(type(model)())
     estimator_checks.check_dataframe_column_names_consistency(type(model).__name__, model)
@@ -55,11 +57,10 @@ def test_shared_parameters_have_scikit_learns_defaults(model):
     chosen_here = {"tol", "max_iter", "solver"}
     if hasattr(model, "predict_proba"):
         chosen_here |= {"C", "Cs", "alpha", "alphas", "cv", "l1_ratios", "scoring"}
-    dropped = {"penalty", "dual", "intercept_scaling", "precompute", "selection", "copy_X"}
-    dropped |= {"gcv_mode", "use_legacy_attributes"}
-    for name in theirs.keys() - chosen_here - dropped:
+        chosen_here |= {"penalty", "dual", "intercept_scaling", "use_legacy_attributes"}
+    for name in theirs.keys() - chosen_here:
         assert ours[name] == theirs[name], name
-    assert not ours.keys() & dropped
+    assert theirs.keys() <= ours.keys()
 
 
 def test_works_in_a_pipeline_under_grid_search(model):
@@ -165,12 +166,11 @@ def test_to_sklearn_predicts_the_same_and_refits_to_the_same_optimum(model):
     assert_allclose(twin.coef_, model.coef_, atol=1e-6)
 
 
-def test_a_pickle_holds_plain_data(model):
+def test_a_pickle_holds_plain_data_and_public_names(model):
     X, y = sample_for(model)
     pickled = pickle.dumps(model.fit(X, y))
     texts = [text for _, text, _ in pickletools.genops(pickled) if isinstance(text, str)]
-    allowed = ("ogive._estimators.", "ogive._fitting.results", "ogive._selection.curve")
-    assert all(text.startswith(allowed) for text in texts if text.startswith("ogive"))
+    assert not [text for text in texts if text.startswith("ogive.")]
     assert_array_equal(pickle.loads(pickled).predict(X), model.predict(X))
 
 
@@ -194,7 +194,7 @@ def test_stopping_early_gives_scikit_learns_warning(model):
 @pytest.mark.parametrize(
     ("name", "value", "message"),
     [
-        ("solver", "lbfgs", "solver='lbfgs' is not taken: drop it"),
+        ("solver", "adam", "solver must be 'auto', one of scikit-learn's names"),
         ("fit_intercept", "no", "fit_intercept must be True or False"),
         ("standardize", None, "standardize must be True or False"),
         ("tol", -1, "tol"),

@@ -15,7 +15,7 @@ from estimators.samples import (
 )
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import linear_model, metrics
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 from sklearn.model_selection import GroupKFold, KFold, PredefinedSplit, StratifiedKFold
 from sklearn.pipeline import make_pipeline
 
@@ -27,7 +27,7 @@ pytestmark = allow_grid_edge
 
 ALPHAS = [0.5, 0.003, 0.05]
 FOLDED = [
-    LogisticRegressionCV(alphas=5, l1_ratios=[0, 1], cv=3, class_weight="balanced"),
+    LogisticRegressionCV(mean_alphas=5, l1_ratios=[0, 1], cv=3, class_weight="balanced"),
     ogive.ElasticNetCV(alphas=5, l1_ratio=[0.3, 1], cv=3, standardize=True),
     ogive.RidgeCV(cv=3),
 ]
@@ -41,7 +41,7 @@ def loop_over_folds(plain, X, y, splits, score, weights=None, offset=None):
         return None if values is None else values[at]
 
     def one(alpha, train, test):
-        plain.set_params(alpha=alpha)
+        plain.set_params(**{"mean_alpha" if is_classifier(plain) else "alpha": alpha})
         plain.fit(X[train], y[train], rows(weights, train), rows(offset, train))
         predict = getattr(plain, "predict_proba", plain.predict)
         return score(y[test], predict(X[test], rows(offset, test)), rows(weights, test))
@@ -60,13 +60,14 @@ def test_logistic_scores_equal_a_plain_loop_so_nothing_leaks(store, n_classes):
     X[:40] *= 5  # the folds' deviations then differ
     weights, offset = counts(len(y)), X[:, 4] / 3 if n_classes == 2 else X[:, 2:] / 3
     splits, options = list(KFold(3).split(X)), {"standardize": True, "class_weight": "balanced"}
-    model = LogisticRegressionCV(alphas=ALPHAS, l1_ratios=[0.5], cv=splits, **options)
+    model = LogisticRegressionCV(mean_alphas=ALPHAS, l1_ratios=[0.5], cv=splits, **options)
     model.fit(store(X), y, weights, offset)
-    plain = LogisticRegression(l1_ratio=0.5, **options)
+    plain = LogisticRegression(l1_ratio=0.5, standardize=True)
+    weights = weights * weights.sum() / (n_classes * np.bincount(y, weights))[y]
     expected = loop_over_folds(plain, X, y, splits, log_likelihood, weights, offset)
     assert_allclose(model.scores_[:, 0], expected, rtol=1e-6)
-    assert model.alpha_ == ALPHAS[expected.mean(axis=0).argmax()]
-    plain.set_params(alpha=model.alpha_).fit(X, y, weights, offset)
+    assert model.mean_alpha_ == ALPHAS[expected.mean(axis=0).argmax()]
+    plain.set_params(mean_alpha=model.mean_alpha_).fit(X, y, weights, offset)
     assert_allclose(model.coef_, plain.coef_, atol=1e-6)
 
 
@@ -115,7 +116,7 @@ def test_logistic_equals_scikit_learn(options, n_classes):
     loss = "logistic" if n_classes == 2 else "multinomial"
     point = np.unique(y, return_inverse=True)[1], ours.coef_, ours.intercept_
     objective = ogive.reference.objective(
-        X, *point, loss=loss, alpha=ours.alpha_, sample_weight=weights
+        X, *point, loss=loss, alpha=ours.mean_alpha_, sample_weight=weights
     )
     assert ours.objective_ == pytest.approx(objective)
 
@@ -208,7 +209,7 @@ def test_metadata_is_routed_to_a_scorer_by_row():
 
 def test_named_scorers_take_the_second_class_as_positive():
     X, y = classification()
-    model = LogisticRegressionCV(alphas=ALPHAS, scoring="average_precision")
+    model = LogisticRegressionCV(mean_alphas=ALPHAS, scoring="average_precision")
     assert_array_equal(
         clone(model).fit(X, np.array(["a", "b"])[y]).scores_, model.fit(X, y).scores_
     )
@@ -227,7 +228,7 @@ def test_the_one_standard_error_rule_takes_the_strongest_close_penalty():
 @pytest.mark.parametrize(("alphas", "side"), [([9, 3, 1], "weakest"), ([3e-4, 2e-4, 0.001], "str")])
 def test_a_best_penalty_at_the_edge_warns(alphas, side):
     with pytest.warns(GridEdgeWarning, match=f"is the {side}") as caught:
-        LogisticRegressionCV(alphas=alphas).fit(*classification())
+        LogisticRegressionCV(mean_alphas=alphas).fit(*classification())
     assert caught[0].filename == __file__
 
 
@@ -251,10 +252,12 @@ def test_a_fold_that_lacks_a_class_warns_and_scores(n_classes, lacking):
     X, y = classification(n_classes=n_classes)
     y[40:][y[40:] == lacking] = (lacking + 1) % n_classes
     with pytest.warns(UserWarning, match=rf"fold\(s\) \[0\] lack a class: \[{lacking}\]"):
-        model = LogisticRegressionCV(alphas=ALPHAS, cv=KFold(3)).fit(X, y)
+        model = LogisticRegressionCV(mean_alphas=ALPHAS, cv=KFold(3)).fit(X, y)
     assert model.classes_.tolist() == list(range(n_classes))
     assert np.isfinite(model.scores_).all()
-    assert_allclose(model.coef_, LogisticRegression(alpha=model.alpha_).fit(X, y).coef_, atol=1e-6)
+    assert_allclose(
+        model.coef_, LogisticRegression(mean_alpha=model.mean_alpha_).fit(X, y).coef_, atol=1e-6
+    )
     if n_classes == 2:
         assert_allclose(model.scores_[0], np.log(2.0**-52) * np.mean(y[:40] == lacking))
 
@@ -269,10 +272,10 @@ def test_gradient_descent_runs_on_every_fold():
     X, y = classification()
     options = {"solver": ogive.GradientDescent(0.1), "tol": 0, "max_iter": 5}
     splits = list(KFold(2).split(X))
-    model = LogisticRegressionCV(alphas=ALPHAS, cv=splits, **options).fit(X, y)
+    model = LogisticRegressionCV(mean_alphas=ALPHAS, cv=splits, **options).fit(X, y)
     plain = LogisticRegression(**options)
     assert_allclose(model.scores_[:, 0], loop_over_folds(plain, X, y, splits, log_likelihood))
-    assert_allclose(model.coef_, plain.set_params(alpha=model.alpha_).fit(X, y).coef_)
+    assert_allclose(model.coef_, plain.set_params(mean_alpha=model.mean_alpha_).fit(X, y).coef_)
 
 
 @pytest.mark.parametrize("error", [KeyboardInterrupt, RuntimeError])
@@ -309,7 +312,7 @@ def test_verbose_counts_every_fit_on_a_bar(capsys):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"Cs": 3, "alphas": 3}, "Cs or alphas, not both"),
+        ({"Cs": 3, "alphas": 3}, "at most one of Cs, alphas and mean_alphas"),
         ({"Cs": [1, 0]}, r"Cs\[1\] must be a number above 0"),
         ({"alphas": []}, "alphas must be a list of one or more"),
         ({"alphas": 0}, "alphas must be an integer"),
@@ -332,7 +335,7 @@ def test_a_bad_parameter_is_named(options, message):
 def test_dask_groups_and_dask_rows_to_score_are_refused_by_name():
     da = pytest.importorskip("dask.array")
     X, y = classification()
-    model = LogisticRegressionCV(alphas=[0.1], cv=GroupKFold(3))
+    model = LogisticRegressionCV(mean_alphas=[0.1], cv=GroupKFold(3), scoring="f1")
     groups = np.arange(len(y)) % 6
     with pytest.raises(ValueError, match=r"^groups is a Dask collection"):
         model.fit(X, y, groups=da.from_array(groups))
@@ -341,5 +344,5 @@ def test_dask_groups_and_dask_rows_to_score_are_refused_by_name():
 
 
 def test_a_c_whose_penalty_overflows_is_named():
-    with pytest.raises(ValueError, match=r"min\(Cs\)=1e-320 is too small"):
+    with pytest.raises(ValueError, match=r"Cs\[1\]=1e-320 is too small"):
         LogisticRegressionCV(Cs=[1.0, 1e-320]).fit(*classification())

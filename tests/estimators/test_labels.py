@@ -3,7 +3,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from estimators.samples import classification
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 
 from ogive import LogisticRegression
 from ogive._inputs.validation import MAX_CLASSES
@@ -95,23 +95,6 @@ def test_a_class_for_nearly_every_row_is_doubted():
     X, _ = classification(24)
     with pytest.warns(UserWarning, match="14 classes in only 24 rows"):
         LogisticRegression().fit(X, np.arange(24) % 14)
-
-
-@pytest.mark.parametrize("n_classes", [3, 4])
-def test_a_class_with_no_weight_is_no_class(n_classes):
-    X, y = classification(n_classes=n_classes)
-    weighted = LogisticRegression().fit(X, y, sample_weight=y != 1)
-    dropped = LogisticRegression().fit(X[y != 1], y[y != 1])
-    assert_array_equal(weighted.classes_, dropped.classes_)
-    assert_allclose(weighted.predict_proba(X), dropped.predict_proba(X), atol=1e-8)
-
-
-def test_one_class_left_with_weight_is_refused():
-    X, y = classification()
-    with pytest.raises(ValueError, match="weights leave only one class, 1,"):
-        LogisticRegression().fit(X, y, sample_weight=y)
-    with pytest.raises(ValueError, match="weights leave only one class, 0,"):
-        LogisticRegression(class_weight={1: 0}).fit(X, y)
 
 
 @pytest.mark.parametrize(

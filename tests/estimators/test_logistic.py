@@ -45,12 +45,12 @@ def test_equals_scikit_learn(options, weighted, n_classes):
 def test_every_option_reaches_the_objective(n_classes):
     X, y = classification(n_classes=n_classes)
     X *= [1, 10, 0.1, 5, 1]
-    options = {"alpha": 0.02, "l1_ratio": 0.6, "standardize": True, "bounds": (-0.5, 2.0)}
+    options = {"l1_ratio": 0.6, "standardize": True, "bounds": (-0.5, 2.0)}
     options["penalty_factor"] = [0.5, 1, 2, 1, 1]
     rows = {"sample_weight": counts(len(y)), "offset": X[:, 4] ** 2 if n_classes == 2 else X[:, 2:]}
-    model = LogisticRegression(**options).fit(X, y, **rows)
+    model = LogisticRegression(mean_alpha=0.02, **options).fit(X, y, **rows)
     loss = "logistic" if n_classes == 2 else "multinomial"
-    optimum = reference.solve(X, y, loss=loss, **options, **rows)
+    optimum = reference.solve(X, y, loss=loss, alpha=0.02, **options, **rows)
     assert_allclose(model.coef_, np.atleast_2d(optimum.coef), atol=1e-6)
     assert model.objective_ == pytest.approx(optimum.objective, rel=1e-7)
     assert model.history_.objective[-1] == pytest.approx(model.objective_)
@@ -65,8 +65,8 @@ def test_raw_breast_cancer_reaches_the_known_optimum():
 def test_alpha_and_c_convert_through_the_total_weight():
     X, y = classification()
     model = LogisticRegression(C=0.5, class_weight={1: 2}).fit(X, y)
-    assert model.alpha_ == pytest.approx(1 / (0.5 * (len(y) + y.sum())))
-    again = LogisticRegression(alpha=model.alpha_, class_weight={1: 2}).fit(X, y)
+    assert model.mean_alpha_ == pytest.approx(1 / (0.5 * (len(y) + y.sum())))
+    again = LogisticRegression(mean_alpha=model.mean_alpha_, class_weight={1: 2}).fit(X, y)
     assert pytest.approx(0.5) == again.C_
     assert_array_equal(again.coef_, model.coef_)
 
@@ -74,16 +74,20 @@ def test_alpha_and_c_convert_through_the_total_weight():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"C": 1, "alpha": 1}, "C or alpha, not both"),
+        ({"C": 1, "alpha": 1}, "at most one of C, alpha and mean_alpha"),
         ({"C": 0}, "C must be"),
         ({"C": "1"}, "C must be"),
         ({"C": np.nan}, "C must be"),
         ({"C": 1e-320}, "^C=1e-320 is too small"),
         ({"verbose": "yes"}, "verbose must be"),
+        ({"mean_alpha": 1, "alpha": 1}, "at most one of"),
+        ({"mean_alpha": -1}, "mean_alpha must be"),
+        ({"penalty": "ridge"}, "penalty must be"),
+        ({"multi_class": "ovr"}, "OneVsRestClassifier"),
         ({"alpha": -1}, "alpha must be"),
         ({"alpha": np.inf}, "alpha must be"),
         ({"l1_ratio": 2}, "l1_ratio"),
-        ({"l1_ratio": None}, "l1_ratio"),
+        ({"l1_ratio": "1"}, "l1_ratio"),
         ({"threshold": 1.5}, "threshold must be"),
     ],
 )
@@ -156,6 +160,6 @@ def test_separable_classes_get_scikit_learns_warning():
 def test_c_and_alpha_convert_where_their_product_with_the_weights_underflows():
     X, y = classification()
     weights = np.full(len(y), 1e-30)
-    assert np.isposinf(LogisticRegression(alpha=1e-300).fit(X, y, weights).C_)
+    assert np.isposinf(LogisticRegression(mean_alpha=1e-300).fit(X, y, weights).C_)
     with pytest.raises(ValueError, match=r"^C=1e-300 is too small"):
         LogisticRegression(C=1e-300).fit(X, y, weights)

@@ -8,17 +8,17 @@ import numpy as np
 from scipy import sparse
 from sklearn import linear_model
 from sklearn.base import ClassifierMixin
-from sklearn.metrics import accuracy_score
 
-from ogive._estimators import labels, parameters
+from ogive._estimators import labels, parameters, penalty, weightless
 from ogive._estimators.base import Attributes, LinearModel, Start
+from ogive._estimators.strength import Strength
 from ogive._fitting.problem import Problem
 from ogive._inputs.matrices import is_dask, refuse_dask
-from ogive._inputs.validation import as_weights
+from ogive._inputs.validation import as_vector, as_weights
 from ogive._selection.dataset import Dataset, apply_class_weight
 
 
-class Classifier(ClassifierMixin, LinearModel):
+class Classifier(penalty.NamesItsPenalty, ClassifierMixin, LinearModel):
     """Logistic for two classes, multinomial for more."""
 
     def decision_function(self, X: Any, offset: Any = None) -> np.ndarray:
@@ -35,13 +35,16 @@ class Classifier(ClassifierMixin, LinearModel):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """Return the share of rows whose label is predicted correctly."""
+        predicted = self.predict(X, offset)
+        classes = np.asarray(self.classes_)
         if is_dask(X):
             from ogive._estimators import dask_targets
 
-            return dask_targets.accuracy(y, self.predict(X, offset), sample_weight)
+            return dask_targets.accuracy(classes, y, predicted, sample_weight)
         refuse_dask("a score for an X in memory", y=y, sample_weight=sample_weight)
-        y = np.asarray(y) if hasattr(y, "iloc") else y  # scikit-learn rounds Int64 to floats
-        return accuracy_score(y, self.predict(X, offset), sample_weight=sample_weight)
+        codes = as_vector(labels.codes_among(classes, y), "y", len(predicted))
+        right = codes == labels.codes_among(classes, predicted)
+        return float(np.average(right, weights=as_weights(sample_weight, len(right))))
 
     def sparsify(self) -> Self:
         """Store `coef_` as a sparse array, which makes the pickle of an L1 model small."""
@@ -56,28 +59,29 @@ class Classifier(ClassifierMixin, LinearModel):
         return self
 
     def _dataset(self, X: Any, y: Any, sample_weight: Any, offset: Any) -> Dataset:
+        penalty.check_same_model(self.multi_class, self.solver, self.fit_intercept)
+        class_weight, totals = self.class_weight, None
         if is_dask(y) or is_dask(sample_weight):
             if not is_dask(X):
                 refuse_dask("a fit on an X in memory", y=y, sample_weight=sample_weight)
             from ogive._estimators import dask_targets
 
-            classes, codes, weights, class_weight = dask_targets.encode(
-                y, sample_weight, self.class_weight
+            classes, codes, weights, class_weight, totals = dask_targets.encode(
+                y, sample_weight, class_weight
             )
-            problem = self._pose(X, codes, len(classes), weights, offset)
-            return Dataset(problem, codes, sample_weight, classes, class_weight)
-        classes, codes = labels.encode(labels.as_labels(y))
-        class_weight = self.class_weight
-        if sample_weight is not None:
-            sample_weight = as_weights(sample_weight, len(codes))
-            classes, codes = labels.drop_weightless(classes, codes, sample_weight)
-        weights = sample_weight
-        if class_weight is not None:
-            class_weight = labels.read_class_weight(class_weight, classes)
-            weights = apply_class_weight(class_weight, codes, sample_weight)
-            labels.weighted_classes(classes, codes, weights)
+        else:
+            classes, codes = labels.encode(labels.as_labels(y))
+            weights = sample_weight = as_weights(sample_weight, len(codes))
+            if class_weight is not None:
+                class_weight = labels.read_class_weight(class_weight, classes)
+                weights = apply_class_weight(class_weight, codes, sample_weight)
+            if weights is not None and not weights.all():
+                totals = np.bincount(codes.astype(np.intp), weights, len(classes))
+        weighted = None if totals is None else weightless.weighted_classes(classes, totals)
+        if weighted is not None and np.count_nonzero(weighted) == 1:
+            weights = None  # a problem needs two classes, and this one only checks the input
         problem = self._pose(X, codes, len(classes), weights, offset)
-        return Dataset(problem, codes, sample_weight, classes, class_weight)
+        return Dataset(problem, codes, sample_weight, classes, class_weight, weighted)
 
     def _pose(self, X: Any, codes: Any, n_classes: int, weights: Any, offset: Any) -> Problem:
         threshold = parameters.share(self.threshold, "threshold")
@@ -88,34 +92,40 @@ class Classifier(ClassifierMixin, LinearModel):
         return self._problem(X, codes, "multinomial", weights, offset, n_classes)
 
     def _fit_at(
-        self, data: Dataset, alpha: float, l1_ratio: float, start: Start | None
+        self, data: Dataset, strength: Strength, l1_ratio: float, start: Start | None
     ) -> Attributes:
         """Fit with one penalty. `start` is shaped like `coef_` and `intercept_`."""
         problem, binary = data.problem, data.n_scores == 1
         if start is not None and binary:
             start = start[0][0], float(start[1][0])
-        solution = self._solve(problem, alpha, l1_ratio, start)
+        if data.has_one_class:
+            solution = weightless.constant_model(data)
+        else:
+            solution = self._solve(problem, strength.mean_alpha, l1_ratio, start)
+        coef, intercept = solution.coef, np.array(solution.intercept, ndmin=1)
+        if problem.present is not None:
+            coef, intercept = weightless.rank_last(problem, coef, intercept)
         fitted = {
             "classes_": data.classes,
-            "coef_": solution.coef[None] if binary else solution.coef,
-            "intercept_": np.array(solution.intercept, ndmin=1),
+            "coef_": coef[None] if binary else coef,
+            "intercept_": intercept,
             "n_iter_": np.array([solution.n_iter], dtype=np.int32),
-            "alpha_": alpha,
-            "C_": parameters.other_form(alpha, problem.total_weight),
+            "C_": strength.C,
+            "alpha_": strength.alpha,
+            "mean_alpha_": strength.mean_alpha,
+            "l1_ratio_": l1_ratio,
             "objective_": solution.objective,
             "gap_": solution.gap,
             "converged_": solution.converged,
             "history_": solution.history,
         }
-        if alpha == 0 and binary:
+        if strength.mean_alpha == 0 and binary and data.weighted is None:
             fitted |= self._standard_errors(data, fitted)
         return fitted
 
-    def _twin_with(self, l1_ratio: float) -> linear_model.LogisticRegression:
-        l1 = {"l1_ratio": l1_ratio, "solver": "saga"} if l1_ratio else {}  # so that it can refit
-        twin = linear_model.LogisticRegression(
-            fit_intercept=self.fit_intercept, class_weight=self.class_weight, **l1
+    def _sklearn_twin(self) -> linear_model.LogisticRegression:
+        return linear_model.LogisticRegression(
+            fit_intercept=self.fit_intercept,
+            class_weight=self.class_weight,
+            **penalty.sklearn_arguments(self.C_, self.alpha_, self.l1_ratio_),
         )
-        if "alpha" in twin.get_params():  # from scikit-learn 1.10 it replaces C
-            return twin.set_params(alpha=1 / self.C_ if self.C_ else np.inf)
-        return twin.set_params(C=self.C_)

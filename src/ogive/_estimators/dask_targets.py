@@ -7,7 +7,6 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.metrics import accuracy_score
 
 from ogive._data.chunks.dask_arrays import as_array
 from ogive._data.chunks.dask_rows import DaskRows
@@ -30,8 +29,8 @@ def as_labels(y: Any) -> Any:
     return labels.as_vector(as_array(y, "y")) if is_dask(y) else labels.as_labels(y)
 
 
-def encode(y: Any, sample_weight: Any, class_weight: Any) -> tuple[np.ndarray, Any, Any, Any]:
-    """The classes, the rows' lazy codes and weights, and the checked class weights.
+def encode(y: Any, sample_weight: Any, class_weight: Any) -> tuple[Any, ...]:
+    """The classes, the rows' lazy codes and weights, the class weights, and the classes' totals.
 
     The tally stands in for the rows: a label with its total weight is as good as its copies.
     """
@@ -39,21 +38,26 @@ def encode(y: Any, sample_weight: Any, class_weight: Any) -> tuple[np.ndarray, A
     tally = rows.reduce(_tally, _merge) or Tally(np.empty(0), np.empty(0))
     classes, codes = labels.encode(np.repeat(tally.labels, 2))  # once each looks like a quantity
     as_weights(tally.weights, len(tally.weights))
-    classes, codes = labels.drop_weightless(classes, codes[::2], tally.weights)
+    codes = codes[::2]
     lazy_codes = rows.map("codes", partial(_look_up, tally.labels, codes), codes)
     if class_weight is None:
-        return classes, lazy_codes, rows.arrays.get("sample_weight", sample_weight), None
+        return (
+            classes,
+            lazy_codes,
+            rows.arrays.get("sample_weight", sample_weight),
+            None,
+            tally.weights,
+        )
     class_weight = labels.read_class_weight(class_weight, classes)
     totals = apply_class_weight(class_weight, codes, tally.weights)
-    labels.weighted_classes(classes, codes, totals)
     factors = np.divide(totals, tally.weights, out=np.zeros(len(totals)), where=totals > 0)
     weights = rows.map("weights", partial(_weigh, tally.labels, factors), factors)
-    return classes, lazy_codes, weights, class_weight
+    return classes, lazy_codes, weights, class_weight, totals
 
 
-def accuracy(y: Any, predicted: Any, sample_weight: Any) -> float:
+def accuracy(classes: np.ndarray, y: Any, predicted: Any, sample_weight: Any) -> float:
     rows = DaskRows(X=predicted, y=as_labels(y), sample_weight=_as_weights(sample_weight))
-    right, total = _add_up(rows, _count_right, np.add)
+    right, total = _add_up(rows, partial(_count_right, classes), np.add)
     return float(right / total)
 
 
@@ -110,11 +114,12 @@ def _add_up(rows: DaskRows, task: Any, merge: Any) -> Any:
     return sums
 
 
-def _count_right(X: np.ndarray, y: np.ndarray, sample_weight: Any = None) -> np.ndarray:
+def _count_right(
+    classes: np.ndarray, X: np.ndarray, y: np.ndarray, sample_weight: Any = None
+) -> np.ndarray:
     weights = _checked(sample_weight, len(y))
-    if not weights.any():
-        return np.zeros(2)
-    return np.array([accuracy_score(y, X, normalize=False, sample_weight=weights), weights.sum()])
+    right = labels.codes_among(classes, y) == labels.codes_among(classes, X)
+    return np.array([weights @ right, weights.sum()])
 
 
 def _square_errors(X: np.ndarray, y: np.ndarray, sample_weight: Any = None) -> np.ndarray:

@@ -87,26 +87,21 @@ def distinct(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return classes, codes.astype(np.intp, copy=False)
 
 
-def drop_weightless(
-    classes: np.ndarray, codes: np.ndarray, weights: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """A row of weight 0 is no row, so a class with only such rows is no class."""
-    if weights.all():
-        return classes, codes
-    kept = weighted_classes(classes, codes, weights)
-    if kept.all():
-        return classes, codes
-    new_codes = np.maximum(np.cumsum(kept) - 1, 0)
-    return classes[kept], _in_solver_form(new_codes[codes.astype(np.intp)], int(kept.sum()))
-
-
-def weighted_classes(classes: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Which classes have any weight. Fewer than two is an error."""
-    kept = np.bincount(codes.astype(np.intp, copy=False), weights, len(classes)) > 0
-    if np.count_nonzero(kept) < 2:
-        left = f"only one class, {classes[kept].tolist()[0]!r}," if kept.any() else "no class"
-        raise ValueError(f"The weights leave {left} above zero weight: at least two are needed.")
-    return kept
+def codes_among(classes: np.ndarray, y: Any) -> np.ndarray:
+    """Each label's place in a fitted model's `classes`, or -1 for one that it has not seen."""
+    labels = as_labels(y)
+    if not len(labels):
+        raise ValueError("y has no rows: found 0 samples, while at least 1 is required.")
+    found, places = distinct(labels)
+    if found.dtype.kind in "mM" and found.dtype.kind == classes.dtype.kind:
+        found = found.astype(classes.dtype)
+    known, given = classes.tolist(), found.tolist()
+    if any(isinstance(known[0], kind) != isinstance(given[0], kind) for kind in (str, bytes)):
+        raise ValueError(
+            f"y has labels such as {given[0]!r}, but the model's classes are such as {known[0]!r}."
+        )
+    code_of = {label: code for code, label in enumerate(known)}
+    return np.array([code_of.get(label, -1) for label in given])[places]
 
 
 def read_class_weight(class_weight: Any, classes: np.ndarray) -> np.ndarray | str:

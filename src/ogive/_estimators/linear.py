@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from numbers import Real
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn import linear_model
 from sklearn.base import BaseEstimator, MultiOutputMixin
+from sklearn.utils import metadata_routing
 
 from ogive._estimators import parameters
 from ogive._estimators.regressor import RidgeRegressor, SparseRegressor
@@ -34,6 +35,8 @@ class ElasticNet(MultiOutputMixin, SparseRegressor):
     standardize, penalty_factor, bounds, solver, tol, max_iter, random_state, n_jobs, verbose, \
 keep_history
         As in `LogisticRegression`.
+    precompute, copy_X, selection
+        scikit-learn's, with no effect: the method follows from the problem, and X is only read.
 
     Attributes
     ----------
@@ -53,6 +56,9 @@ keep_history
         As in `LogisticRegression`.
     """
 
+    __module__ = "ogive"
+    __metadata_request__fit: ClassVar = {"check_input": metadata_routing.UNUSED}
+
     def __init__(
         self,
         alpha: float = 1.0,
@@ -71,6 +77,9 @@ keep_history
         n_jobs: int | None = None,
         verbose: int = 0,
         keep_history: bool = False,
+        precompute: Any = False,
+        copy_X: bool = True,
+        selection: str = "cyclic",
     ) -> None:
         self.alpha = alpha
         self.l1_ratio = l1_ratio
@@ -87,8 +96,19 @@ keep_history
         self.n_jobs = n_jobs
         self.verbose = verbose
         self.keep_history = keep_history
+        self.precompute = precompute
+        self.copy_X = copy_X
+        self.selection = selection
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        offset: Any = None,
+        *,
+        check_input: bool = True,
+    ) -> Self:
         """Fit the model. If that fails or is interrupted, the model is left as it was.
 
         Parameters
@@ -99,6 +119,8 @@ keep_history
             Weight k counts as k copies of the row, and 0 as no row.
         offset : array shaped like y, optional
             A known part of the prediction. `predict` then needs one too.
+        check_input : bool, default=True
+            scikit-learn's, with no effect: checking the input is nearly free.
         """
         alpha = as_real(self.alpha, "alpha")
         data = self._dataset(X, y, sample_weight, offset)
@@ -115,6 +137,7 @@ class Lasso(ElasticNet):
     parameters and its attributes are those of `ElasticNet`.
     """
 
+    __module__ = "ogive"
     l1_ratio = 1.0
 
     def __init__(
@@ -134,6 +157,9 @@ class Lasso(ElasticNet):
         n_jobs: int | None = None,
         verbose: int = 0,
         keep_history: bool = False,
+        precompute: Any = False,
+        copy_X: bool = True,
+        selection: str = "cyclic",
     ) -> None:
         self.alpha = alpha
         self.fit_intercept = fit_intercept
@@ -149,6 +175,9 @@ class Lasso(ElasticNet):
         self.n_jobs = n_jobs
         self.verbose = verbose
         self.keep_history = keep_history
+        self.precompute = precompute
+        self.copy_X = copy_X
+        self.selection = selection
 
     def _sklearn_twin(self) -> BaseEstimator:
         return self._twin_with(linear_model.Lasso)
@@ -164,7 +193,7 @@ class Ridge(MultiOutputMixin, RidgeRegressor):
     alpha : float or array of shape (n_targets,), default=1.0
         The penalty's strength against the summed squared error. 0 is ordinary least squares.
     fit_intercept, positive, warm_start, standardize, penalty_factor, bounds, solver, tol, \
-max_iter, random_state, n_jobs, verbose, keep_history
+max_iter, random_state, n_jobs, verbose, keep_history, copy_X
         As in `ElasticNet`.
 
     Attributes
@@ -178,6 +207,8 @@ max_iter, random_state, n_jobs, verbose, keep_history
 feature_names_in_
         As in `ElasticNet`.
     """
+
+    __module__ = "ogive"
 
     def __init__(
         self,
@@ -196,6 +227,7 @@ feature_names_in_
         n_jobs: int | None = None,
         verbose: int = 0,
         keep_history: bool = False,
+        copy_X: bool = True,
     ) -> None:
         self.alpha = alpha
         self.fit_intercept = fit_intercept
@@ -211,6 +243,7 @@ feature_names_in_
         self.n_jobs = n_jobs
         self.verbose = verbose
         self.keep_history = keep_history
+        self.copy_X = copy_X
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
         """Fit the model. The arguments are those of `ElasticNet.fit`."""

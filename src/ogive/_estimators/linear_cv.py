@@ -14,6 +14,9 @@ from ogive._estimators.search import CrossValidated
 from ogive._fitting.grid import alpha_grid
 from ogive._fitting.problem import Problem
 from ogive._inputs.matrices import refuse_dask
+from ogive._inputs.validation import as_count
+
+_GRID_SIZE = 100
 
 
 class ElasticNetCV(CrossValidated, SparseRegressor):
@@ -28,6 +31,8 @@ class ElasticNetCV(CrossValidated, SparseRegressor):
         no strength makes all zero, the range comes from the data too.
     alphas : int or array, default=100
         The strengths to try, or how many to take from the data for each l1 ratio.
+    n_alphas : int, optional
+        The count, as scikit-learn took it before 1.7. A list of `alphas` overrides it.
     cv : int, splitter or iterable of (train, test), optional
         None is 5 folds.
     scoring : str or callable, optional
@@ -35,7 +40,7 @@ class ElasticNetCV(CrossValidated, SparseRegressor):
     rule, n_jobs, verbose
         As in `LogisticRegressionCV`.
     fit_intercept, positive, standardize, penalty_factor, bounds, solver, tol, max_iter, \
-random_state, keep_history
+random_state, keep_history, precompute, copy_X, selection
         As in `ElasticNet`. Each fold finds its own deviations.
 
     Attributes
@@ -53,6 +58,7 @@ standard_errors_, needs_offset_, n_features_in_, feature_names_in_
         As in `ElasticNet`.
     """
 
+    __module__ = "ogive"
     _default_scoring = "neg_mean_squared_error"
 
     def __init__(
@@ -60,7 +66,7 @@ standard_errors_, needs_offset_, n_features_in_, feature_names_in_
         *,
         l1_ratio: Any = 0.5,
         eps: float = 1e-3,
-        alphas: Any = 100,
+        alphas: Any = _GRID_SIZE,
         cv: Any = None,
         scoring: Any = None,
         rule: str = "best",
@@ -76,6 +82,10 @@ standard_errors_, needs_offset_, n_features_in_, feature_names_in_
         n_jobs: int | None = None,
         verbose: int = 0,
         keep_history: bool = False,
+        n_alphas: int | None = None,
+        precompute: Any = "auto",
+        copy_X: bool = True,
+        selection: str = "cyclic",
     ) -> None:
         self.l1_ratio = l1_ratio
         self.eps = eps
@@ -95,6 +105,10 @@ standard_errors_, needs_offset_, n_features_in_, feature_names_in_
         self.n_jobs = n_jobs
         self.verbose = verbose
         self.keep_history = keep_history
+        self.n_alphas = n_alphas
+        self.precompute = precompute
+        self.copy_X = copy_X
+        self.selection = selection
 
     def fit(
         self,
@@ -129,7 +143,9 @@ standard_errors_, needs_offset_, n_features_in_, feature_names_in_
 
     def _grid(self, problem: Problem, l1_ratios: np.ndarray) -> np.ndarray:
         """One row of strengths for all the l1 ratios, or one for each."""
-        count = parameters.grid_size(self.alphas, "alphas")
+        count = parameters.grid_size(_GRID_SIZE if self.alphas is None else self.alphas, "alphas")
+        if count is not None and self.n_alphas is not None:
+            count = as_count(self.n_alphas, "n_alphas", 1)
         if count is None:
             return -np.sort(-parameters.listed(self.alphas, "alphas"))[None]
         return np.array(
@@ -146,13 +162,14 @@ class LassoCV(ElasticNetCV):
     It is `ElasticNetCV` with ``l1_ratio=1``, and has its other parameters and its attributes.
     """
 
+    __module__ = "ogive"
     l1_ratio = 1.0
 
     def __init__(
         self,
         *,
         eps: float = 1e-3,
-        alphas: Any = 100,
+        alphas: Any = _GRID_SIZE,
         cv: Any = None,
         scoring: Any = None,
         rule: str = "best",
@@ -168,6 +185,10 @@ class LassoCV(ElasticNetCV):
         n_jobs: int | None = None,
         verbose: int = 0,
         keep_history: bool = False,
+        n_alphas: int | None = None,
+        precompute: Any = "auto",
+        copy_X: bool = True,
+        selection: str = "cyclic",
     ) -> None:
         self.eps = eps
         self.alphas = alphas
@@ -186,6 +207,10 @@ class LassoCV(ElasticNetCV):
         self.n_jobs = n_jobs
         self.verbose = verbose
         self.keep_history = keep_history
+        self.n_alphas = n_alphas
+        self.precompute = precompute
+        self.copy_X = copy_X
+        self.selection = selection
 
     def _sklearn_twin(self) -> BaseEstimator:
         return self._twin_with(linear_model.Lasso)

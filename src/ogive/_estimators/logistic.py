@@ -5,30 +5,34 @@ from __future__ import annotations
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
 from ogive._estimators import parameters
 from ogive._estimators.base import Start
 from ogive._estimators.classifier import Classifier
-from ogive._inputs.validation import as_real
+from ogive._estimators.penalty import is_unpenalised, l1_ratio_under
+from ogive._estimators.strength import NO_PENALTY, Strength, given_form, read_strength
 from ogive._selection.dataset import Dataset
 
 
 class LogisticRegression(Classifier):
     """Logistic regression with an L2, L1 or elastic-net penalty; multinomial past two classes.
 
-    It minimises the weighted mean cross-entropy plus
+    It minimises the weighted sum of the cross-entropies plus
     ``alpha · Σ fⱼ·(l1_ratio·|wⱼ| + (1 − l1_ratio)/2·wⱼ²)``. The intercept is never penalised.
 
     Parameters
     ----------
-    C : float, optional
-        The inverse penalty, as in scikit-learn: ``alpha = 1 / (C · total weight)``. With neither
-        `C` nor `alpha`, it is 1. ``np.inf`` is no penalty.
+    penalty : {"auto", "l2", "l1", "elasticnet", None}, default="auto"
+        "auto" and "elasticnet" use `l1_ratio`, and the others override it. None is no penalty.
     alpha : float, optional
-        The penalty's strength (not a learning rate), instead of `C`. 0 is no penalty.
+        The penalty's strength (not a learning rate), as in scikit-learn. 0 is no penalty. Give at
+        most one of `alpha`, `C` and `mean_alpha`. With none, alpha is 1.
+    C : float, optional
+        ``1 / alpha``. ``np.inf`` is no penalty.
+    mean_alpha : float, optional
+        ``alpha / total weight``: the strength against the mean loss, as in `solve` and glmnet.
     l1_ratio : float, default=0.0
-        0 is L2, 1 is L1, and values between are the elastic net.
+        0 or None is L2, 1 is L1, and values between are the elastic net.
     fit_intercept : bool, default=True
     class_weight : dict or "balanced", optional
         Multiplies the sample weights, by label. "balanced" gives the classes equal totals.
@@ -41,6 +45,7 @@ class LogisticRegression(Classifier):
     bounds : (lower, upper) or dict of them by column name, optional
         Limits on the coefficients, as numbers or arrays.
     solver : "auto" or GradientDescent, default="auto"
+        scikit-learn's names are taken too, and mean "auto".
     tol : float, default=1e-7
         The fit stops when its objective is known to be within this share of the optimum.
     max_iter : int, default=1000
@@ -54,17 +59,20 @@ class LogisticRegression(Classifier):
         Above 0, print a line for each iteration.
     keep_history : bool, default=False
         Keep every iteration's coefficients in ``history_.coef``.
+    multi_class, dual, intercept_scaling
+        scikit-learn's, with no effect. ``multi_class="ovr"`` is another model, and is refused.
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
+        The labels in y. One with no weight has zero coefficients and a very low intercept.
     coef_ : ndarray of shape (1, n_features) or (n_classes, n_features)
     intercept_ : ndarray of shape (1,) or (n_classes,)
     n_iter_ : ndarray of shape (1,)
-    alpha_, C_ : float
-        The penalty that was used, in both forms.
+    alpha_, C_, mean_alpha_, l1_ratio_ : float
+        The penalty that was used.
     objective_, gap_ : float
-        The objective reached, and a bound on how far above the optimum it is.
+        The objective over the total weight, and a bound on how far above the optimum it is.
     converged_ : bool
     history_ : History
         ``history_.objective`` holds the objective at the start and after each iteration.
@@ -76,12 +84,16 @@ class LogisticRegression(Classifier):
         Only when X was a frame with named columns.
     """
 
+    __module__ = "ogive"
+
     def __init__(
         self,
+        penalty: str | None = "auto",
         *,
         C: float | None = None,
         alpha: float | None = None,
-        l1_ratio: float = 0.0,
+        mean_alpha: float | None = None,
+        l1_ratio: float | None = 0.0,
         fit_intercept: bool = True,
         class_weight: Any = None,
         threshold: float = 0.5,
@@ -96,9 +108,14 @@ class LogisticRegression(Classifier):
         n_jobs: int | None = None,
         verbose: int = 0,
         keep_history: bool = False,
+        multi_class: str = "auto",
+        dual: bool = False,
+        intercept_scaling: float = 1.0,
     ) -> None:
+        self.penalty = penalty
         self.C = C
         self.alpha = alpha
+        self.mean_alpha = mean_alpha
         self.l1_ratio = l1_ratio
         self.fit_intercept = fit_intercept
         self.class_weight = class_weight
@@ -114,6 +131,9 @@ class LogisticRegression(Classifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
         self.keep_history = keep_history
+        self.multi_class = multi_class
+        self.dual = dual
+        self.intercept_scaling = intercept_scaling
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
         """Fit the model. If that fails or is interrupted, the model is left as it was.
@@ -129,22 +149,19 @@ class LogisticRegression(Classifier):
             A known part of the linear scores. The predict methods then need one too.
         """
         data = self._dataset(X, y, sample_weight, offset)
-        start = self._last_fit(data)
-        alpha = self._alpha(data.problem.total_weight)
-        return self._keep(data, self._fit_at(data, alpha, self.l1_ratio, start))
+        strength, l1_ratio = self._penalty(data.problem.total_weight)
+        return self._keep(data, self._fit_at(data, strength, l1_ratio, self._last_fit(data)))
 
-    def _alpha(self, total_weight: float) -> float:
-        if self.alpha is None:
-            C = 1.0 if self.C is None else parameters.inverse_strength(self.C, "C")
-            return parameters.alpha_from(C, total_weight, "C")
-        if self.C is not None:
-            raise ValueError("Give C or alpha, not both: alpha = 1 / (C · total weight).")
-        return as_real(self.alpha, "alpha")
+    def _penalty(self, total_weight: float) -> tuple[Strength, float]:
+        l1_ratio = l1_ratio_under(self.penalty, self.l1_ratio, "l1_ratio")
+        form, value = given_form(self.C, self.alpha, self.mean_alpha)
+        if is_unpenalised(self.penalty):
+            return NO_PENALTY, l1_ratio
+        strength = read_strength(form, 1.0 if value is None else value, total_weight, form)
+        return strength, parameters.share(l1_ratio, "l1_ratio")
 
     def _last_fit(self, data: Dataset) -> Start | None:
-        start, classes = super()._last_fit(data), np.asarray(data.classes)
-        known = np.asarray(getattr(self, "classes_", classes))
-        return start if start is not None and known.tolist() == classes.tolist() else None
-
-    def _sklearn_twin(self) -> BaseEstimator:
-        return self._twin_with(self.l1_ratio)
+        start = super()._last_fit(data)
+        if start is None or np.asarray(self.classes_).tolist() != np.asarray(data.classes).tolist():
+            return None
+        return start

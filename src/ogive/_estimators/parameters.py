@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -13,26 +13,11 @@ from ogive._inputs.validation import as_count, as_real
 
 MAX_ITER = 1000
 
-
-def inverse_strength(value: Any, name: str) -> float:
-    """A value of C."""
-    if not (isinstance(value, (float, Real)) and float(value) > 0):
-        raise ValueError(f"{name} must be a number above 0, or inf for no penalty, not {value!r}.")
-    return float(value)
-
-
-def other_form(value: float, total_weight: float) -> float:
-    """alpha from C, or C from alpha."""
-    product = value * total_weight
-    return 1.0 / product if product else np.inf
-
-
-def alpha_from(C: float, total_weight: float, name: str) -> float:
-    """The strength that a checked C stands for, which must be finite."""
-    alpha = other_form(C, total_weight)
-    if alpha == np.inf:
-        raise ValueError(f"{name}={C!r} is too small: 1 / (C · total weight) overflows. Raise it.")
-    return alpha
+# All but liblinear minimise what ogive does, so the choice among them has no effect.
+_SKLEARN_SOLVERS = frozenset(
+    {"auto", "lbfgs", "liblinear", "sag", "saga", "svd", "cholesky", "lsqr", "sparse_cg"}
+    | {"newton-cg", "newton-cholesky", "newton-cd", "newton-cd-gram"}
+)
 
 
 def share(value: Any, name: str) -> float:
@@ -40,8 +25,8 @@ def share(value: Any, name: str) -> float:
     return as_real(value, name, 1.0)
 
 
-def listed(values: Any, name: str, check: Callable[[Any, str], float] = as_real) -> np.ndarray:
-    """One or more numbers, each of which passes `check`, as a new 1-D array."""
+def listed(values: Any, name: str, check: Callable[[Any, str], Any] = as_real) -> np.ndarray:
+    """One or more numbers, each as `check` returns it, in a new array."""
     items = np.array(values, dtype=object, ndmin=1)
     if items.ndim != 1 or not items.size:
         raise ValueError(f"{name} must be a list of one or more numbers, not {values!r}.")
@@ -54,12 +39,14 @@ def grid_size(value: Any, name: str) -> int | None:
 
 
 def solver(value: Any) -> Any:
-    """The default, or a GradientDescent."""
-    if isinstance(value, GradientDescent) or (isinstance(value, str) and value == "auto"):
+    """A GradientDescent, or "auto" for any of scikit-learn's names."""
+    if isinstance(value, str) and value in _SKLEARN_SOLVERS:
+        return "auto"
+    if isinstance(value, GradientDescent):
         return value
     raise ValueError(
-        f"solver={value!r} is not taken: drop it, as ogive picks the method that suits the problem "
-        "and reaches the same optimum. For textbook descent, pass solver=ogive.GradientDescent()."
+        f"solver must be 'auto', one of scikit-learn's names, or ogive.GradientDescent() for "
+        f"textbook descent, not {value!r}."
     )
 
 

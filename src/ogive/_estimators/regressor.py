@@ -24,6 +24,7 @@ class Regressor(RegressorMixin, LinearModel):
     """Each column of a 2-D y is a problem of its own, on the same X."""
 
     positive = False  # RidgeCV does not take it
+    _keeps_target_axis = False  # whether a y of one column gives coef_ two dimensions
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """Return R², averaged over the targets."""
@@ -72,6 +73,8 @@ class Regressor(RegressorMixin, LinearModel):
             "converged_": solution.converged if one else bool(solution.converged.all()),
             "history_": solution.history,
         }
+        if self._keeps_target_axis and data.y.ndim == 2:
+            fitted["coef_"] = np.atleast_2d(solution.coef)
         if not self.fit_intercept:
             fitted["intercept_"] = 0.0
         elif data.y.ndim == 2:

@@ -44,6 +44,8 @@ class RidgeCV(MultiOutputMixin, CrossValidated, RidgeRegressor):
     fit_intercept, standardize, penalty_factor, bounds, solver, tol, max_iter, random_state, \
 keep_history
         As in `Ridge`.
+    gcv_mode
+        scikit-learn's, with no effect: the method follows from the shape of X.
 
     Attributes
     ----------
@@ -58,6 +60,7 @@ needs_offset_, n_features_in_, feature_names_in_
         As in `Ridge`.
     """
 
+    __module__ = "ogive"
     _default_scoring = "r2"
 
     def __init__(
@@ -80,6 +83,7 @@ needs_offset_, n_features_in_, feature_names_in_
         n_jobs: int | None = None,
         verbose: int = 0,
         keep_history: bool = False,
+        gcv_mode: str | None = None,
     ) -> None:
         self.alphas = alphas
         self.cv = cv
@@ -98,6 +102,7 @@ needs_offset_, n_features_in_, feature_names_in_
         self.n_jobs = n_jobs
         self.verbose = verbose
         self.keep_history = keep_history
+        self.gcv_mode = gcv_mode
 
     def fit(
         self,

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
 import sklearn
-from sklearn.metrics import get_scorer
 from sklearn.model_selection import check_cv
 from sklearn.utils import metadata_routing
 
 from ogive._estimators import parameters
 from ogive._estimators.base import LinearModel, Start
+from ogive._estimators.scorers import scorer_knowing, takes_weights
 from ogive._fitting.warnings import warn
 from ogive._inputs.matrices import refuse_dask
 from ogive._inputs.validation import as_count
@@ -64,10 +63,26 @@ class CrossValidated(LinearModel):
                     f"fit got {sorted(params)}, which it can pass on to a splitter or scorer only "
                     "under sklearn.set_config(enable_metadata_routing=True)."
                 )
-            return grouped, weighted
+            return grouped, self._with_class_weights(data, weighted)
         routed = metadata_routing.process_routing(self, "fit", **grouped, **weighted, **params)
         scored = routed["scorer"]["score"] if callable(self.scoring) else weighted
+        router = metadata_routing.get_routing_for_object(self.scoring)
+        if not callable(self.scoring) or router.consumes("score", ["sample_weight"]):
+            scored = self._with_class_weights(data, scored)
         return routed["splitter"]["split"], scored
+
+    def _with_class_weights(self, data: Dataset, scored: Params) -> Params:
+        """Held-out rows count as they would in a fit, or the choice is for another objective."""
+        if data.class_weight is None:
+            return scored
+        if takes_weights(self._scoring()):
+            return {**scored, "sample_weight": data.weights()}
+        warn(
+            "scoring takes no sample_weight, so the held-out scores ignore class_weight. The "
+            "choice may then suit the unweighted classes instead.",
+            UserWarning,
+        )
+        return scored
 
     def _search(
         self,
@@ -112,11 +127,10 @@ class CrossValidated(LinearModel):
     def _scorer_of_models(self, data: Dataset, y: np.ndarray, params: Params) -> PathScorer:
         """Hands a scikit-learn scorer one fitted estimator for each strength."""
         scoring, classes, offsets = self._scoring(), data.classes, data.offsets()
-        scorer: Callable[..., float] = get_scorer(scoring)
         if isinstance(scoring, str) and classes is not None:
-            # Named scorers take 1 for the positive label, whatever the user's labels are.
+            # Codes suit every metric, which not all the labels that fit takes do.
             y, classes = data.y.astype(np.intp), np.arange(len(classes))
-        X = data.problem.X
+        scorer, X = scorer_knowing(scoring, classes), data.problem.X
         blank = type(self)(**self.get_params(deep=False))
         shared: Params = {"n_features_in_": X.shape[1]}
         shared |= {} if classes is None else {"classes_": classes}
@@ -164,7 +178,7 @@ class CrossValidated(LinearModel):
         return curve.best if parameters.rule(self.rule) == "best" else curve.one_se
 
     def _start_from(self, results: FoldResults, index: tuple[int, int]) -> Start | None:
-        model = results.mean_model(index) if self.solver == "auto" else None
+        model = results.mean_model(index) if parameters.solver(self.solver) == "auto" else None
         return None if model is None else (model[:, :-1], model[:, -1])
 
 

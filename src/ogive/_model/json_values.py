@@ -1,11 +1,11 @@
 """Python and NumPy values as strict JSON, exactly. docs/model-files.md describes the forms.
 
-Every JSON object here has a "type". Decoding builds only the types named in this file.
+Every JSON object here has a "type". Decoding builds only the types named in this file, and the
+caller's `records`: classes by name, each rebuilt by passing its fields to its constructor.
 """
 
 from __future__ import annotations
 
-import importlib
 import inspect
 import math
 import re
@@ -14,18 +14,9 @@ from typing import Any
 
 import numpy as np
 
-_SPLITTERS = (
-    *("KFold", "StratifiedKFold", "GroupKFold", "StratifiedGroupKFold", "TimeSeriesSplit"),
-    *("ShuffleSplit", "StratifiedShuffleSplit", "GroupShuffleSplit", "PredefinedSplit"),
-    *("LeaveOneOut", "LeaveOneGroupOut", "LeavePOut", "LeavePGroupsOut"),
-)
-# Each record is rebuilt by passing its fields to its class, from this module.
-_RECORD_MODULES = {
-    "History": "ogive._fitting.results",
-    "GradientDescent": "ogive._fitting.descent",
-    "Curve": "ogive._selection.curve",
-    **dict.fromkeys(_SPLITTERS, "sklearn.model_selection"),
-}
+Records = Mapping[str, type]
+
+_NO_RECORDS: Records = {}
 _DTYPE_NAME = re.compile(
     r"bool|u?int(8|16|32|64)|float(16|32|64)|str|bytes|object|(datetime|timedelta)64\[\w+\]"
 )
@@ -35,7 +26,7 @@ _MAX_ENTRIES = 2**31  # a short sparse file must not be able to ask for endless 
 _SPARSE_SHARE = 1 / 3  # of non-zeros, below which their places take less room than the zeros
 
 
-def encode(value: Any) -> Any:
+def encode(value: Any, records: Records = _NO_RECORDS) -> Any:
     """Return JSON-ready data, or raise TypeError for what is not plain data."""
     if isinstance(value, np.generic) and value.dtype.kind in "biufUS":
         value = float(value) if isinstance(value, np.floating) else value.item()
@@ -46,24 +37,25 @@ def encode(value: Any) -> Any:
     if isinstance(value, bytes):
         return {"type": "bytes", "value": value.hex()}
     if isinstance(value, list | range):
-        return [encode(item) for item in value]
+        return [encode(item, records) for item in value]
     if isinstance(value, tuple):
-        return {"type": "tuple", "items": encode(list(value))}
-    if isinstance(value, Mapping):
-        return {"type": "dict", "items": encode([list(pair) for pair in value.items()])}
+        return {"type": "tuple", "items": encode(list(value), records)}
+    if isinstance(value, Mapping) or _is_named_series(value):
+        return {"type": "dict", "items": encode([list(pair) for pair in value.items()], records)}
     if hasattr(value, "__array__") and not isinstance(value, np.generic):
         return _encode_array(np.asarray(value))
     name = type(value).__name__
-    if name not in _RECORD_MODULES or type(value) is not _record_class(name):
+    if type(value) is not records.get(name):
         raise TypeError(f"a value of type {name} is not plain data")
     fields = inspect.signature(type(value)).parameters
-    return {"type": name, "fields": {field: encode(getattr(value, field)) for field in fields}}
+    encoded = {field: encode(getattr(value, field), records) for field in fields}
+    return {"type": name, "fields": encoded}
 
 
-def decode(data: Any) -> Any:
+def decode(data: Any, records: Records = _NO_RECORDS) -> Any:
     """Undo `encode`. Malformed data raises ValueError, TypeError or KeyError."""
     if isinstance(data, list):
-        return [decode(item) for item in data]
+        return [decode(item, records) for item in data]
     if not isinstance(data, dict):
         return data
     match data["type"]:
@@ -72,19 +64,20 @@ def decode(data: Any) -> Any:
         case "bytes":
             return bytes.fromhex(data["value"])
         case "tuple":
-            return tuple(decode(data["items"]))
+            return tuple(decode(data["items"], records))
         case "dict":
-            return dict(decode(data["items"]))
+            return dict(decode(data["items"], records))
         case "array":
             return _decode_array(data)
-        case name if name in _RECORD_MODULES:
-            fields = {field: decode(item) for field, item in dict(data["fields"]).items()}
-            return _record_class(name)(**fields)
+        case name if name in records:
+            fields = {field: decode(item, records) for field, item in dict(data["fields"]).items()}
+            return records[name](**fields)
     raise ValueError(f"it holds a value of the unknown type {data['type']!r}")
 
 
-def _record_class(name: str) -> type:
-    return getattr(importlib.import_module(_RECORD_MODULES[name]), name)
+def _is_named_series(value: Any) -> bool:
+    """Its entries are matched to columns by name, so the names must be kept."""
+    return hasattr(value, "items") and any(isinstance(key, str) for key, _ in value.items())
 
 
 def _encode_array(array: np.ndarray) -> dict[str, Any]:

@@ -4,74 +4,22 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import ogive
-from ogive._fitting.warnings import warn
-from ogive._model.json_values import decode, encode
+from ogive._model.json_values import decode
+from ogive._model.migrations import VERSION, migrate
 from ogive._model.predictor import Predictor
 
 FORMAT = "ogive-model"
-VERSION = 1
 CLASSIFIERS = ("LogisticRegression", "LogisticRegressionCV")
-ESTIMATORS = (*CLASSIFIERS, "Ridge", "RidgeCV", "Lasso", "LassoCV", "ElasticNet", "ElasticNetCV")
-
-_FITTED_NAME = re.compile(r"[A-Za-z]\w*_")
-_ALWAYS_FITTED = ("alpha_", "objective_", "gap_", "converged_", "history_", "standard_errors_")
-# These only steer a fit, and may be arbitrary objects: the model is whole without them.
-_DISPENSABLE = ("cv", "scoring", "random_state")
-
-
-def save(model: Any, path: str | os.PathLike[str]) -> None:
-    """Write a fitted estimator to a JSON file, with exact floats.
-
-    Parameters
-    ----------
-    model : a fitted ogive estimator
-        A scoring function or a splitter of your own is code, so it is left out, with a warning.
-    path : str or path
-        The file is replaced in one step: a reader, or a failed save, never sees half of one.
-    """
-    name = type(model).__name__
-    if name not in ESTIMATORS or type(model) is not getattr(ogive, name):
-        raise TypeError(
-            f"ogive.save takes one of ogive's own estimators, then a path, but got a {name}. "
-            "Use pickle for a Pipeline or a subclass."
-        )
-    coef = model.predictor().coef  # refuses an unfitted model, and undoes sparsify()
-    fitted = {key: value for key, value in vars(model).items() if _FITTED_NAME.fullmatch(key)}
-    document = {
-        "format": FORMAT,
-        "version": VERSION,
-        "estimator": name,
-        "parameters": _encode_all(model.get_params(deep=False)),
-        "fitted": _encode_all(fitted | {"coef_": coef}),
-    }
-    _write_atomically(path, json.dumps(document, allow_nan=False, separators=(",", ":")) + "\n")
-
-
-def load(path: str | os.PathLike[str]) -> Any:
-    """Read a file written by `save`, and return the fitted estimator.
-
-    Raises
-    ------
-    ValueError
-        If the file is truncated, inconsistent, not a model, or from a newer format version.
-    """
-    with _document(path) as document:
-        _predictor(document)  # checks that the parts fit together
-        estimator = getattr(ogive, document["estimator"])
-        model = estimator(**{key: decode(data) for key, data in document["parameters"].items()})
-        for key in (*_ALWAYS_FITTED, *document["fitted"].keys() - _ALWAYS_FITTED):
-            if not _FITTED_NAME.fullmatch(key):
-                raise ValueError(f"{key!r} is not the name of a fitted attribute")
-            setattr(model, key, decode(document["fitted"][key]))
-    return model
+ESTIMATORS = (
+    *CLASSIFIERS,
+    *("LinearRegression", "Ridge", "RidgeCV", "Lasso", "LassoCV", "ElasticNet", "ElasticNetCV"),
+)
 
 
 def load_predictor(path: str | os.PathLike[str]) -> Predictor:
@@ -82,24 +30,22 @@ def load_predictor(path: str | os.PathLike[str]) -> Predictor:
     ValueError
         As `load` does.
     """
-    with _document(path) as document:
-        return _predictor(document)
+    with opened(path) as document:
+        return predictor_in(document)
 
 
-def _encode_all(values: dict[str, Any]) -> dict[str, Any]:
-    encoded = {}
-    for name, value in values.items():
-        try:
-            encoded[name] = encode(value)
-        except TypeError as error:
-            if name not in _DISPENSABLE:
-                raise TypeError(f"Cannot save {name}: {error}.") from None
-            warn(
-                f"The parameter {name} is not saved: {error}. The loaded model predicts the "
-                f"same, but set {name} again before you refit it.",
-                UserWarning,
-            )
-    return encoded
+def write(
+    path: str | os.PathLike[str], estimator: str, parameters: dict[str, Any], fitted: dict[str, Any]
+) -> None:
+    """Write values that are already encoded."""
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        "estimator": estimator,
+        "parameters": parameters,
+        "fitted": fitted,
+    }
+    _write_atomically(path, json.dumps(document, allow_nan=False, separators=(",", ":")) + "\n")
 
 
 def _write_atomically(path: str | os.PathLike[str], text: str) -> None:
@@ -122,7 +68,7 @@ def _write_atomically(path: str | os.PathLike[str], text: str) -> None:
 
 
 @contextmanager
-def _document(path: str | os.PathLike[str]) -> Iterator[dict[str, Any]]:
+def opened(path: str | os.PathLike[str]) -> Iterator[dict[str, Any]]:
     """Parse a model file, and turn any fault found while using it into one kind of error."""
     content = Path(path).read_bytes()
     try:
@@ -152,10 +98,11 @@ def _parse(content: bytes) -> dict[str, Any]:
         )
     if document["estimator"] not in ESTIMATORS:
         raise ValueError(f"{document['estimator']!r} is not one of ogive's estimators")
-    return document
+    return migrate(document)
 
 
-def _predictor(document: dict[str, Any]) -> Predictor:
+def predictor_in(document: dict[str, Any]) -> Predictor:
+    """What a document holds for scoring, checked."""
     parameters, fitted = document["parameters"], document["fitted"]
     classifies = document["estimator"] in CLASSIFIERS
     if not isinstance(fitted["needs_offset_"], bool):

@@ -8,6 +8,8 @@ import numpy as np
 
 from ogive._fitting.warnings import warn
 
+_TIE = 1e-13  # scores that differ by a smaller share do so only by the rounding of their sums
+
 
 class GridEdgeWarning(UserWarning):
     """The best penalty is the weakest or strongest one tried, so a better one may lie beyond."""
@@ -20,7 +22,7 @@ class Curve:
     Attributes
     ----------
     alphas : ndarray of shape (n_l1_ratios, n_alphas)
-        The strengths, in the units of the estimator's ``alpha_``.
+        The strengths, in the units of a classifier's ``mean_alpha_`` or a regressor's ``alpha_``.
     l1_ratios : ndarray of shape (n_l1_ratios,)
     mean, standard_error : ndarray of shape (n_l1_ratios, n_alphas)
         The mean score over the folds (greater is better), and its standard error.
@@ -32,6 +34,8 @@ class Curve:
         The index of the strongest penalty, at the best l1 ratio, whose mean is within one standard
         error of the greatest.
     """
+
+    __module__ = "ogive"
 
     alphas: np.ndarray
     l1_ratios: np.ndarray
@@ -47,7 +51,9 @@ def make_curve(
 ) -> Curve:
     """Mark both choices on a grid of mean scores."""
     row, column = best_index(mean)
-    close_enough = mean[row] >= mean[row, column] - error[row, column]
+    close_enough = mean[row] >= mean[row, column] - error[row, column] - _TIE * abs(
+        mean[row, column]
+    )
     strongest = int(np.where(close_enough, alphas[row], -1.0).argmax())
     return Curve(alphas, l1_ratios, mean, error, scoring, (row, column), (row, strongest))
 
@@ -59,7 +65,8 @@ def best_index(scores: np.ndarray) -> tuple[int, int]:
             "No penalty has a finite score: the scoring is undefined on every held-out fold. "
             "Use larger or stratified folds, or another scoring."
         )
-    column, row = divmod(int(np.nanargmax(scores.T)), len(scores))
+    is_best = np.isclose(scores, np.nanmax(scores), rtol=_TIE, atol=0.0)
+    column, row = divmod(int(is_best.T.argmax()), len(scores))
     return row, column
 
 

@@ -18,6 +18,12 @@ class Dataset:
     sample_weight: np.ndarray | None  # without the class weights
     classes: np.ndarray | None = None
     class_weight: np.ndarray | str | None = None  # one for each class, or "balanced"
+    weighted: np.ndarray | None = None  # which classes have weight; None if all do
+
+    @property
+    def has_one_class(self) -> bool:
+        """Whether one class has all the weight. Then `problem` is posed without the weights."""
+        return self.weighted is not None and np.count_nonzero(self.weighted) == 1
 
     @property
     def n_scores(self) -> int:
@@ -31,7 +37,9 @@ class Dataset:
         return self.problem.n_targets or 1
 
     def weights(self) -> np.ndarray:
-        """The sample weights, spelled out."""
+        """Each row's weight in a fit or a held-out score: its own times its class's."""
+        if self.class_weight is not None:
+            return apply_class_weight(self.class_weight, self.y, self.sample_weight)
         return np.ones(len(self.y)) if self.sample_weight is None else self.sample_weight
 
     def offsets(self) -> np.ndarray | None:
@@ -41,10 +49,7 @@ class Dataset:
 
     def fold_weights(self, train: np.ndarray) -> np.ndarray:
         """A fold is a set of weights: a row counts as often as it is listed."""
-        counted = np.bincount(train, minlength=len(self.y)) * self.weights()
-        if self.class_weight is None:
-            return counted
-        return apply_class_weight(self.class_weight, self.y, counted)
+        return np.bincount(train, minlength=len(self.y)) * self.weights()
 
 
 def apply_class_weight(
@@ -54,6 +59,6 @@ def apply_class_weight(
     codes = codes.astype(np.intp, copy=False)
     if isinstance(class_weight, str):
         totals = np.bincount(codes, weights=weights)
-        share = totals.sum() / max(np.count_nonzero(totals), 1)
+        share = totals.sum() / max(int(np.count_nonzero(totals)), 1)
         class_weight = np.divide(share, totals, out=np.zeros(len(totals)), where=totals > 0)
     return class_weight[codes] if weights is None else class_weight[codes] * weights

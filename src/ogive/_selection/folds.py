@@ -53,7 +53,7 @@ class FoldResults:
     n_iter: np.ndarray
     models: np.ndarray | None
     model_sum: np.ndarray  # over the folds that saw every class
-    unseen: dict[int, np.ndarray] = field(default_factory=dict)  # class codes, by fold
+    unseen: dict[int, np.ndarray] = field(default_factory=dict)  # classes with weight, by fold
     unconverged: Path | Solution | None = None  # the first
 
     def mean_model(self, index: tuple[int, int]) -> np.ndarray | None:
@@ -178,16 +178,16 @@ def _fit_fold(
     path = _FoldPath(
         models=np.zeros((n_alphas, data.n_scores, data.problem.n_features + 1)),
         n_iter=np.ones(n_alphas, dtype=np.int32),  # finding a start optimal counts as one
-        unseen=np.flatnonzero(~seen),
+        unseen=np.flatnonzero(~seen if data.weighted is None else data.weighted & ~seen),
     )
     if n_classes == 0 or np.count_nonzero(seen) > 1:
         fold = data.problem.replace(sample_weight=weights, n_jobs=n_jobs)
         _fill_path(path, fold, search, row, on_point)
-    if n_classes == 2 and len(path.unseen):
+    if n_classes == 2 and not seen.all():
         path.models[:, 0, -1] = _UNSEEN_CLASS_HANDICAP * (1 if seen[1] else -1)
-    elif len(path.unseen):
-        path.models[:, path.unseen] = path.models[:, [seen.argmax()]]
-        path.models[:, path.unseen, -1] -= _UNSEEN_CLASS_HANDICAP
+    elif not seen.all():
+        path.models[:, ~seen] = path.models[:, [seen.argmax()]]
+        path.models[:, ~seen, -1] -= _UNSEEN_CLASS_HANDICAP
     return path
 
 

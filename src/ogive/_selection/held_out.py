@@ -31,9 +31,10 @@ def path_scorer(
     weights, offsets = data.weights(), data.offsets()
 
     def score(models: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        shares = weights[rows] / weights[rows].sum()
-        mean = _mean_merit(merit, data, offsets, models, rows, shares)
+        relative = weights[rows] / weights[rows].max()  # equal weights then count rows exactly
+        mean = _total_merit(merit, data, offsets, models, rows, relative) / relative.sum()
         if scoring == "r2":
+            shares = relative / relative.sum()
             mean = _explained_share(-mean, data.y[rows].reshape(len(rows), -1), shares)
         return mean.mean(axis=1)
 
@@ -53,13 +54,13 @@ def _row_merit(data: Dataset, scoring: object, threshold: float) -> RowMerit | N
     return None
 
 
-def _mean_merit(
+def _total_merit(
     merit: RowMerit,
     data: Dataset,
     offsets: np.ndarray | None,
     models: np.ndarray,
     rows: np.ndarray,
-    shares: np.ndarray,
+    weights: np.ndarray,
 ) -> np.ndarray:
     X = data.problem.X
     stacked = np.ascontiguousarray(models.reshape(-1, models.shape[2]).T)
@@ -74,7 +75,8 @@ def _mean_merit(
         scores = scores.reshape(len(block), *models.shape[:2])
         if offsets is not None:
             scores += offsets[block, None, :]
-        total += shares[start : start + step] @ merit(scores, data.y[block]).reshape(len(block), -1)
+        merits = merit(scores, data.y[block]).reshape(len(block), -1)
+        total += weights[start : start + step] @ merits
     return total.reshape(len(models), -1)
 
 
