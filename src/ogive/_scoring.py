@@ -1,15 +1,19 @@
 """Scores and probabilities of a fitted linear model. Needs only NumPy."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ogive import _kernels
 from ogive._functions import softmax
 from ogive._inputs.frames import column_names
 from ogive._inputs.matrices import (
     as_matrix,
+    check_finite,
     check_shape,
+    is_readable,
     is_unreadable_map,
     raise_not_finite,
     refuse_dask,
@@ -23,20 +27,28 @@ from ogive._runtime.threads import new_team, thread_count
 
 _SMALL_ENTRIES = 1 << 16  # fewer are scored before a second thread could start
 _CAST_ENTRIES = 1 << 19  # of a float32 X, widened at once for NumPy's matrix product
+_FEWEST_SCREENED_ROWS = 64  # fewer would not repay rounding the coefficients to float32
+_SCREENED_ENTRIES = 1 << 22  # float32 scores held at once
+_SINGLE = np.finfo(np.float32)
 _ALONE = Team(1)
 
 
 class Scorer:
-    """X·coefᵀ + intercept + offset, for `coef` of shape (n_outputs, n_features)."""
+    """X·coefᵀ + intercept + offset, for `coef` of shape (n_outputs, n_features).
 
-    def __init__(self, coef: Floats, intercept: Floats) -> None:
-        self.coef = np.array(np.transpose(coef), np.float64, order="C")
-        self.intercept = np.array(intercept, np.float64)
-        self.n_features, self.n_outputs = self.coef.shape
-        self.model = _kernels.scoring.LinearModel(self.coef, self.intercept)
+    It reads `coef` in place, so making one costs nothing, and a row costs only its own entries.
+    Given `columns`, `coef` has only those of X's `n_features` columns, and the rest count as 0.
+    """
 
-    def __reduce__(self) -> tuple[type, tuple[Floats, Floats]]:
-        return Scorer, (self.coef.T, self.intercept)
+    def __init__(
+        self, coef: Floats, intercept: Floats, columns: Any = None, n_features: int | None = None
+    ) -> None:
+        self.coef, self.columns = np.asarray(coef, np.float64), columns
+        self.intercept = np.ascontiguousarray(intercept, np.float64)
+        self.n_outputs, self.n_features = len(self.coef), n_features or self.coef.shape[1]
+
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        return Scorer, (self.coef, self.intercept, self.columns, self.n_features)
 
     def scores(self, X: Any, offset: Any = None, n_jobs: int | None = None) -> Floats:
         """Shape (n_samples,) for one output, else (n_samples, n_outputs)."""
@@ -49,6 +61,51 @@ class Scorer:
             return self._apply(X, offset, n_jobs, 2)
         scores = self._apply(X, offset, n_jobs, self.n_outputs)
         return softmax(scores, out=scores, n_jobs=n_jobs)
+
+    def best_classes(
+        self, X: Any, offset: Any = None, n_jobs: int | None = None
+    ) -> NDArray[np.intp]:
+        """Each row's class by its scores. A tie goes to the first."""
+        if self.n_outputs == 1:
+            return (self.scores(X, offset, n_jobs) > 0).astype(np.intp)
+        if offset is None and self._can_screen(X) and (winners := self._screen(X)) is not None:
+            close = np.flatnonzero(winners < 0)
+            if 2 * len(close) < len(X):
+                if len(close):
+                    winners[close] = self.scores(X[close], None, n_jobs).argmax(axis=1)
+                return winners
+        return self.scores(X, offset, n_jobs).argmax(axis=1)
+
+    def _can_screen(self, X: Any) -> bool:
+        return (
+            type(X) is np.ndarray
+            and X.dtype in (np.float32, np.float16)
+            and X.shape[1:] == self.coef.shape[1:] == (self.n_features,)
+            and len(X) >= _FEWEST_SCREENED_ROWS
+        )
+
+    def _screen(self, X: NDArray[Any]) -> NDArray[np.intp] | None:
+        """Each row's class from float32 products, or −1 where their rounding could change it.
+
+        In any order of summation a score errs by under (p + 4)·ε·(‖x‖‖w‖ + |b|), and the floors
+        cover underflow. None if anything could overflow, or is not finite.
+        """
+        floor, rounding = self.n_features * _SINGLE.tiny, 2 * (self.n_features + 4) * _SINGLE.eps
+        step = max(_SCREENED_ENTRIES // self.n_outputs, 1)
+        blocks = [slice(start, start + step) for start in range(0, len(X), step)]
+        winners = np.empty(len(X), np.intp)
+        with np.errstate(all="ignore"):
+            coef, intercept = self.coef.astype(np.float32), self.intercept.astype(np.float32)
+            longest = np.sqrt(np.einsum("ij,ij->i", coef, coef).max() + floor)
+            for rows in blocks if is_readable(X) else row_blocks(X.shape):
+                block = as_matrix(X[rows])
+                sizes = np.sqrt(np.einsum("ij,ij->i", block, block) + floor) * longest
+                sizes += np.abs(intercept).max()
+                if not sizes.max() < _SINGLE.max / 4:
+                    return None
+                margins = (rounding * sizes + floor).astype(np.float32)
+                winners[rows] = _kernels.scoring.clear_winners(coef @ block.T, intercept, margins)
+        return winners
 
     def _apply(self, given: Any, offset: Any, n_jobs: int | None, n_columns: int) -> Floats:
         if in_blocks := is_unreadable_map(given):
@@ -74,21 +131,45 @@ class Scorer:
         return out
 
     def _fill(self, out: Floats, X: Any, offset: Any, n_jobs: int | None, given: Any) -> Floats:
-        offset = None if offset is None else offset.ravel()
-        if self.n_outputs > 1 and isinstance(X, np.ndarray):
-            finite = self._multiply_by_blas(X, offset, out)
+        offset, used = None if offset is None else offset.ravel(), X
+        if self.columns is not None:
+            with np.errstate(all="ignore"):  # the product would miss a NaN in the other columns
+                if not np.isfinite((X if isinstance(X, np.ndarray) else X.data).sum()):
+                    check_finite(X, column_names(given))
+            used = as_matrix(X[:, self.columns], for_fit=False)
+        if self.n_outputs > 1 and isinstance(used, np.ndarray):
+            finite = self._multiply_by_blas(used, offset, out)
         else:
-            team = _ALONE if X.size < _SMALL_ENTRIES else new_team(thread_count(n_jobs))
-            finite = self.model.score(wrap(X), offset, out, team)
+            team = _ALONE if used.size < _SMALL_ENTRIES else new_team(thread_count(n_jobs))
+            matrix, model = self._operands(used)
+            finite = model.score(matrix, offset, out, team)
         if not finite:
+            if not (np.isfinite(self.coef).all() and np.isfinite(self.intercept).all()):
+                raise ValueError("coef and intercept must be finite.")
             raise_not_finite(X, column_names(given))
         return out
 
+    def _operands(self, X: Any) -> tuple[Any, Any]:
+        """The kernel wants a row of coefficients for each column. For a few entries, gathering
+        theirs beats transposing them all."""
+        if self.n_outputs == 1 or getattr(X, "format", "") != "csr" or not 0 < X.nnz < X.shape[1]:
+            return wrap(X), self._compiled
+        places = np.arange(X.nnz, dtype=X.indices.dtype)
+        shape = X.shape[0], X.nnz
+        matrix = _kernels.sparse.SparseMatrix(X.data[: X.nnz], places, X.indptr, shape, False)
+        gathered = np.ascontiguousarray(self.coef.T[X.indices[: X.nnz]])
+        return matrix, _kernels.scoring.LinearModel(gathered, self.intercept)
+
+    @cached_property
+    def _compiled(self) -> Any:
+        return _kernels.scoring.LinearModel(np.ascontiguousarray(self.coef.T), self.intercept)
+
     def _multiply_by_blas(self, X: Floats, offset: Floats | None, out: Floats) -> bool:
-        step = len(X) if X.dtype == np.float64 else max(_CAST_ENTRIES // self.n_features, 1)
+        step = len(X) if X.dtype == np.float64 else max(_CAST_ENTRIES // X.shape[1], 1)
         with np.errstate(invalid="ignore", over="ignore"):
             for start in range(0, len(X), step):
-                np.matmul(X[start : start + step], self.coef, out=out[start : start + step])
+                rows = slice(start, start + step)
+                np.matmul(X[rows].astype(np.float64, copy=False), self.coef.T, out=out[rows])
             out += self.intercept
             if offset is not None:
                 out += offset.reshape(out.shape)

@@ -121,3 +121,13 @@ def test_a_lasso_path_is_compact_and_reads_as_an_array_that_can_be_edited():
     copy = pickle.loads(pickled)
     assert_allclose(copy.predict(X), path.coefs @ X.T + path.intercepts[:, None], atol=1e-12)
     assert_array_equal(copy.coefs, path.coefs)
+
+
+@pytest.mark.parametrize("loss", ["logistic", "multinomial"])
+def test_one_row_is_scored_without_copying_the_model_and_sees_edits_to_it(loss):
+    X, y, _ = mostly_empty(loss, 2**18)
+    model, row = ogive.LogisticRegression().fit(X, y), X[[0]]
+    model.coef_[-1, row.indices[0]] += 5.0
+    scores, peak = peak_bytes(lambda: model.decision_function(row))
+    assert_allclose(scores.ravel(), (row @ model.coef_.T + model.intercept_).ravel())
+    assert peak < model.coef_.nbytes / 50

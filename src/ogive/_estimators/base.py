@@ -18,7 +18,7 @@ from ogive._fitting.problem import Problem, pose
 from ogive._fitting.results import Path, Solution
 from ogive._inputs.validation import as_count, as_flag
 from ogive._model.inference import standard_errors
-from ogive._model.predictor import Predictor
+from ogive._model.predictor import Predictor, borrowed_predictor
 from ogive._model.summary import MAX_ROWS, Summary, summarize
 from ogive._selection.dataset import Dataset
 
@@ -52,21 +52,11 @@ class LinearModel(BaseEstimator):
         offset : array, optional
             Added to the linear scores. A model that was fitted with one needs one.
         """
-        return self.predictor().predict(X, self._offset(offset))
+        return self._live_predictor().predict(X, self._offset(offset))
 
     def predictor(self) -> Predictor:
         """Return a frozen scorer that needs only NumPy, and is the quickest on single rows."""
-        self._check_fitted()
-        state = self.__dict__
-        return Predictor(
-            coef=self._dense_coef(),
-            intercept=self.intercept_,
-            classes=state.get("classes_"),
-            threshold=state.get("threshold", 0.5),
-            feature_names=state.get("feature_names_in_"),
-            needs_offset=state.get("needs_offset_", False),
-            n_jobs=self.n_jobs,
-        )
+        return Predictor(**self._predictor_parts())
 
     def summary(self, max_rows: int | None = MAX_ROWS) -> Summary:
         """Describe the fit, as text or notebook HTML. Longer tables show their largest terms."""
@@ -107,6 +97,23 @@ class LinearModel(BaseEstimator):
     def _check_fitted(self) -> None:
         if "coef_" not in self.__dict__:
             check_is_fitted(self, "coef_")
+
+    def _live_predictor(self) -> Predictor:
+        """Made for each call, on the attributes as they are now, so edits to them take effect."""
+        return borrowed_predictor(**self._predictor_parts())
+
+    def _predictor_parts(self) -> Attributes:
+        self._check_fitted()
+        state = self.__dict__
+        return {
+            "coef": self._dense_coef(),
+            "intercept": self.intercept_,
+            "classes": state.get("classes_"),
+            "threshold": state.get("threshold", 0.5),
+            "feature_names": state.get("feature_names_in_"),
+            "needs_offset": state.get("needs_offset_", False),
+            "n_jobs": self.n_jobs,
+        }
 
     def _dense_coef(self) -> np.ndarray:
         coef = self.coef_

@@ -23,15 +23,15 @@ class Classifier(penalty.NamesItsPenalty, ClassifierMixin, LinearModel):
 
     def decision_function(self, X: Any, offset: Any = None) -> np.ndarray:
         """Return the linear scores: (n_samples,) for two classes, else (n_samples, n_classes)."""
-        return self.predictor().decision_function(X, self._offset(offset))
+        return self._live_predictor().decision_function(X, self._offset(offset))
 
     def predict_proba(self, X: Any, offset: Any = None) -> np.ndarray:
         """Return probabilities of shape (n_samples, n_classes), in the order of `classes_`."""
-        return self.predictor().predict_proba(X, self._offset(offset))
+        return self._live_predictor().predict_proba(X, self._offset(offset))
 
     def predict_log_proba(self, X: Any, offset: Any = None) -> np.ndarray:
         """Return log-probabilities, accurate even where the probabilities round to 0 or 1."""
-        return self.predictor().predict_log_proba(X, self._offset(offset))
+        return self._live_predictor().predict_log_proba(X, self._offset(offset))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """Return the share of rows whose label is predicted correctly."""

@@ -67,6 +67,7 @@ class Compact:
         kept = np.flatnonzero((self.values != 0).reshape(-1, n_stored).any(axis=0))
         if 2 * len(kept) > n_stored:
             return self
+        kept = kept if len(kept) else np.zeros(1, np.intp)  # a matrix product needs a column
         columns = kept if self.columns is None else self.columns[kept]
         return Compact(self.values.take(kept, axis=-1), columns, self.width)
 

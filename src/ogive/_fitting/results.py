@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ogive import _functions
-from ogive._fitting.compact import ReadAsArray
+from ogive._fitting.compact import ReadAsArray, stored
 from ogive._inputs.frames import check_column_order
 from ogive._inputs.losses import LOSSES
 from ogive._inputs.matrices import is_dask, refuse_dask
@@ -108,7 +108,9 @@ class Path:
         if self.needs_offset and offset is None:
             raise ValueError("This path was fitted with an offset, so predict needs one too.")
         check_column_order(self.feature_names, X)
-        scorer = Scorer(self.coefs.reshape(self.intercepts.size, -1), self.intercepts.ravel())
+        coefs, intercepts = stored(self, "coefs"), self.intercepts.ravel()
+        rows = coefs.values.reshape(len(intercepts), -1)
+        scorer = Scorer(rows, intercepts, coefs.columns, coefs.width)
         scores = scorer.scores(X, None, n_jobs).reshape(-1, *self.intercepts.shape)
         scores = np.ascontiguousarray(np.moveaxis(scores, 0, 1))
         if offset is not None:

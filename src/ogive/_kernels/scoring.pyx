@@ -8,7 +8,10 @@ from ogive._runtime.team cimport Team
 from ogive._runtime.vectors cimport ceil_divide, copy
 from ogive._runtime.workspace cimport index
 
+import numpy as np
+
 cdef enum:
+    WINNER_STRIP = 2048  # long enough for the hardware to prefetch
     STRIP = 256
     TASK_ENTRIES = 65536  # small enough to balance threads, large enough to hide the hand-over
 
@@ -97,3 +100,34 @@ cdef class LinearModel:
                 (X.entry_work * X.n_entries + 2.0 * n) * width,
             )
         return not job.overflowed
+
+
+def clear_winners(
+    const float[:, ::1] products, const float[::1] intercepts, const float[::1] margins
+):
+    """For each column of products + intercepts, the row that leads by over its margin, or −1."""
+    cdef index strip, first, count, i, k, n = products.shape[1]
+    if intercepts.shape[0] != products.shape[0] or margins.shape[0] != n:
+        raise ValueError("The shapes of the products, intercepts and margins do not match.")
+    cdef index[::1] winners = np.empty(n, np.intp)
+    cdef float[WINNER_STRIP] best, second
+    cdef int[WINNER_STRIP] leader
+    cdef const float* line
+    cdef float score, intercept, lower
+    with nogil:
+        for strip in range(ceil_divide(n, WINNER_STRIP)):
+            first = strip * WINNER_STRIP
+            count = min(<index> WINNER_STRIP, n - first)
+            for i in range(count):
+                best[i], second[i], leader[i] = -INFINITY, -INFINITY, -1
+            for k in range(products.shape[0]):
+                line, intercept = &products[k, first], intercepts[k]
+                for i in range(count):
+                    score = line[i] + intercept
+                    lower = score if score < best[i] else best[i]
+                    second[i] = lower if lower > second[i] else second[i]
+                    leader[i] = <int> k if score > best[i] else leader[i]
+                    best[i] = score if score > best[i] else best[i]
+            for i in range(count):
+                winners[first + i] = leader[i] if best[i] - second[i] > margins[first + i] else -1
+    return winners.base

@@ -54,7 +54,11 @@ class Predictor:
                 array = np.array(getattr(self, name), dtype=dtype, order="C")
                 array.flags.writeable = False
                 object.__setattr__(self, name, array)
-        self._check()
+        self._check_shapes()
+        self._check_values()
+        self._open()
+
+    def _open(self) -> None:
         rows = np.atleast_2d(self.coef)
         object.__setattr__(self, "_scorer", Scorer(rows, np.full(len(rows), self.intercept)))
 
@@ -71,10 +75,11 @@ class Predictor:
             return self._lazily(Predictor.predict, X, offset)
         if self.classes is not None and self.threshold != 0.5:
             return self.classes.take(self.predict_proba(X, offset)[:, 1] > self.threshold)
-        scores = self.decision_function(X, offset)
         if self.classes is None:
+            scores = self.decision_function(X, offset)
             return scores[:, None] if scores.ndim < self.coef.ndim else scores
-        return self.classes.take(scores > 0 if scores.ndim == 1 else scores.argmax(axis=1))
+        self._check_call(X, offset)
+        return self.classes.take(self._scorer.best_classes(X, offset, self.n_jobs))
 
     def predict_proba(self, X: Any, offset: Any = None) -> np.ndarray:
         """Return probabilities of shape (n_samples, n_classes), in the order of `classes`."""
@@ -122,14 +127,12 @@ class Predictor:
         if type(X) is not np.ndarray:
             check_column_order(self.feature_names, X)
 
-    def _check(self) -> None:
+    def _check_shapes(self) -> None:
         if self.coef.ndim not in (1, 2) or self.coef.size == 0:
             raise ValueError(f"coef must be 1-D or 2-D and not empty, got shape {self.coef.shape}.")
         n_scores, n_features = np.atleast_2d(self.coef).shape
         if self.intercept.shape not in ((), (n_scores,)):
             raise ValueError(f"intercept has shape {self.intercept.shape}, expected ({n_scores},).")
-        if not (np.isfinite(self.coef).all() and np.isfinite(self.intercept).all()):
-            raise ValueError("coef and intercept must be finite.")
         if self.feature_names is not None and np.shape(self.feature_names) != (n_features,):
             raise ValueError(f"There must be {n_features} feature names, one per coefficient.")
         if self.classes is None:
@@ -138,12 +141,30 @@ class Predictor:
             raise ValueError(
                 f"coef has {n_scores} row(s), which does not fit {self.classes.size} classes."
             )
-        if len(set(self.classes.tolist())) != len(self.classes):
-            raise ValueError("classes must be distinct.")
         if not 0 <= self.threshold <= 1:
             raise ValueError(f"threshold must be between 0 and 1, got {self.threshold!r}.")
         if self.threshold != 0.5 and len(self.classes) > 2:
             raise ValueError(f"threshold needs two classes, but there are {len(self.classes)}.")
+
+    def _check_values(self) -> None:
+        if not (np.isfinite(self.coef).all() and np.isfinite(self.intercept).all()):
+            raise ValueError("coef and intercept must be finite.")
+        if self.classes is not None and len(set(self.classes.tolist())) != len(self.classes):
+            raise ValueError("classes must be distinct.")
+
+
+def borrowed_predictor(**parts: Any) -> Predictor:
+    """A predictor for one call. It neither copies nor scans the arrays that it is given."""
+    predictor = object.__new__(Predictor)
+    vars(predictor).update(
+        parts,
+        coef=np.asarray(parts["coef"], float),
+        intercept=np.asarray(parts["intercept"], float),
+        classes=None if parts["classes"] is None else np.asarray(parts["classes"]),
+    )
+    predictor._check_shapes()
+    predictor._open()
+    return predictor
 
 
 def _no_probabilities() -> TypeError:
