@@ -150,9 +150,9 @@ class Scorer:
         return out
 
     def _operands(self, X: Any) -> tuple[Any, Any]:
-        """The kernel wants a row of coefficients for each column. For a few entries, gathering
-        theirs beats transposing them all."""
-        if self.n_outputs == 1 or getattr(X, "format", "") != "csr" or not 0 < X.nnz < X.shape[1]:
+        """X and the model, for the kernel. With fewer entries than columns, each entry becomes a
+        column of its own, so that nothing as wide as the model is allocated or transposed."""
+        if getattr(X, "format", "") != "csr" or not 0 < X.nnz < X.shape[1]:
             return wrap(X), self._compiled
         places = np.arange(X.nnz, dtype=X.indices.dtype)
         shape = X.shape[0], X.nnz
