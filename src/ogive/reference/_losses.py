@@ -28,17 +28,21 @@ def logistic(y: Array, scores: Array) -> tuple[Array, Array, Array]:
 
 
 def multinomial(y: Array, scores: Array) -> tuple[Array, Array, Array]:
-    # Leaving the largest term, 1, out of the sum keeps the digits of a probability near 1.
-    identity = np.eye(y.shape[1])
-    shifted = scores - scores.max(axis=1, keepdims=True)
-    others = np.exp(shifted) * (1 - identity[scores.argmax(axis=1)])
-    log_p = shifted - np.log1p(others.sum(axis=1, keepdims=True))
+    identity, log_p = np.eye(y.shape[1]), log_softmax(scores)
     p, not_p = np.exp(log_p), -np.expm1(log_p)
     # diag(p) − ppᵀ = Σₖ pₖ·(eₖ − p)(eₖ − p)ᵀ
     deviations = np.where(identity, not_p[:, None, :], -p[:, None, :])
     slopes = (1 - y) * p - y * not_p
     root = np.sqrt(np.maximum(p, _least_curvature(slopes)))[:, :, None] * deviations
     return -np.sum(y * log_p, axis=1), slopes, root
+
+
+def log_softmax(scores: Array) -> Array:
+    # Leaving the largest term, 1, out of the sum keeps the digits of a probability near 1.
+    shifted = scores - scores.max(axis=1, keepdims=True)
+    others = np.exp(shifted)
+    others[np.arange(len(scores)), scores.argmax(axis=1)] = 0
+    return shifted - np.log1p(others.sum(axis=1, keepdims=True))
 
 
 def _least_curvature(slopes: Array) -> Array:

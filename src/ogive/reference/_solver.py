@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ogive.reference._kernels import Array, doubles, shares
+from ogive.reference._inputs import power_of_two, read_inputs
+from ogive.reference._kernels import Array, doubles
 from ogive.reference._losses import LOSSES
 from ogive.reference._quadratic import Penalty, minimise_quadratic
 
@@ -137,48 +138,19 @@ def _newton(problem: _Problem) -> Array:
     raise RuntimeError("The reference solver did not converge.")
 
 
-def _prepare(
-    X: Any,
-    y: Any,
-    *,
-    loss: str = "logistic",
-    alpha: float,
-    l1_ratio: float = 0.0,
-    sample_weight: ArrayLike | None = None,
-    offset: ArrayLike | None = None,
-    penalty_factor: ArrayLike | None = None,
-    bounds: tuple[Any, Any] | None = None,
-    standardize: bool = False,
-    fit_intercept: bool = True,
-) -> _Problem:
-    y = doubles(y)
-    y = np.eye(int(y.max()) + 1)[y.astype(int)] if loss == "multinomial" else y[:, None]
-    offset = np.zeros_like(y) if offset is None else doubles(offset).reshape(y.shape)
-    weights = shares(sample_weight, len(y))
-    X, y, offset, weights = (array[weights > 0] for array in (doubles(X), y, offset, weights))
-
+def _prepare(X: Any, y: Any, **options: Any) -> _Problem:
+    given = read_inputs(X, y, **options)
+    X, weights = doubles(given.X), given.weights
     mean = X[0] + weights @ (X - X[0])  # exact for a constant column
-    centre = mean if fit_intercept else np.zeros_like(mean)
-    # Powers of two scale without rounding, so a coefficient on a bound is exactly on it.
-    scale = np.ldexp(1.0, np.frexp(np.abs(X - centre).max(axis=0))[1])
+    centre = mean if given.fit_intercept else np.zeros_like(mean)
+    scale = power_of_two(np.abs(X - centre).max(axis=0))
     design = np.column_stack([np.ones(len(X)), (X - centre) / scale])
     deviation = scale * np.sqrt(weights @ ((X - mean) / scale) ** 2)
-    unit = np.where(standardize & (deviation > 0), deviation, 1.0) / scale
-
-    def per_coefficient(for_intercept: float, for_columns: Array) -> Array:
-        rows = np.broadcast_to(for_columns, (y.shape[1], X.shape[1]))
-        return np.insert(rows, 0, for_intercept, axis=1).ravel()
-
-    strength = alpha * (1.0 if penalty_factor is None else doubles(penalty_factor))
-    lower, upper = (None, None) if bounds is None else bounds
-    lower, upper = -np.inf if lower is None else lower, np.inf if upper is None else upper
+    penalty = given.penalty(scale, mean, deviation)
     # A column of zeros cannot change the loss, so its coefficient rests as near 0 as it may.
-    useful, rest = design[:, 1:].any(axis=0), np.clip(0.0, lower, upper)
-    intercept_limit = np.inf if fit_intercept else 0.0
-    penalty = Penalty(
-        l1=per_coefficient(0.0, strength * l1_ratio * unit),
-        l2=per_coefficient(0.0, strength * (1 - l1_ratio) * unit * unit),
-        lower=per_coefficient(-intercept_limit, scale * np.where(useful, lower, rest)),
-        upper=per_coefficient(intercept_limit, scale * np.where(useful, upper, rest)),
-    )
-    return _Problem(LOSSES[loss], design, y, weights, offset, penalty, centre, scale)
+    useful, rest = design.any(axis=0), np.clip(0.0, penalty.lower, penalty.upper)
+    lower, upper = np.where(useful, penalty.lower, rest), np.where(useful, penalty.upper, rest)
+    parts = penalty.l1, penalty.l2, lower, upper
+    penalty = Penalty(*(np.tile(part, given.y.shape[1]) for part in parts))
+    loss = LOSSES[given.loss]
+    return _Problem(loss, design, given.y, weights, given.offset, penalty, centre, scale)
