@@ -26,6 +26,7 @@ if TYPE_CHECKING:
         RidgeCV,
         load,
         save,
+        to_sklearn,
     )
     from ogive._fitting.batch import solve_many
     from ogive._fitting.descent import GradientDescent
@@ -70,6 +71,7 @@ __all__ = [
     "solve",
     "solve_many",
     "solve_path",
+    "to_sklearn",
 ]
 
 _HOMES = {
@@ -78,7 +80,7 @@ _HOMES = {
     "_fitting.descent": "GradientDescent",
     "_estimators": (
         "ElasticNet ElasticNetCV Lasso LassoCV Ridge RidgeCV "
-        "LinearRegression LogisticRegression LogisticRegressionCV load save"
+        "LinearRegression LogisticRegression LogisticRegressionCV load save to_sklearn"
     ),
     "_model.model_file": "load_predictor",
     "_model.predictor": "Predictor",

@@ -1,5 +1,6 @@
 """The scikit-learn estimators. They alone know labels, C and scikit-learn."""
 
+from ogive._estimators.convert import to_sklearn
 from ogive._estimators.files import load, save
 from ogive._estimators.linear import ElasticNet, Lasso, Ridge
 from ogive._estimators.linear_cv import ElasticNetCV, LassoCV
@@ -20,4 +21,5 @@ __all__ = [
     "RidgeCV",
     "load",
     "save",
+    "to_sklearn",
 ]

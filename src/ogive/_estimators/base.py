@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -18,9 +19,11 @@ from ogive._fitting.problem import Problem, pose
 from ogive._fitting.results import Path, Solution
 from ogive._inputs.validation import as_count, as_flag
 from ogive._model.inference import standard_errors
+from ogive._model.pickles import describe_mismatch, stamped, unstamped
 from ogive._model.predictor import Predictor, borrowed_predictor
 from ogive._model.summary import MAX_ROWS, Summary, summarize
 from ogive._selection.dataset import Dataset
+from ogive._version import __version__
 
 Attributes = dict[str, Any]
 Start = tuple[np.ndarray, Any]  # coef and intercept
@@ -35,6 +38,13 @@ class ConvergenceWarning(_warnings.ConvergenceWarning, exceptions.ConvergenceWar
 
 class SeparationWarning(_warnings.SeparationWarning, ConvergenceWarning):
     """The classes are separable, so an unpenalised fit has no finite optimum."""
+
+
+class VersionWarning(exceptions.InconsistentVersionWarning):
+    """scikit-learn's warning, so that filters for that one apply, with ogive's versions in it."""
+
+    def __str__(self) -> str:
+        return describe_mismatch(self.estimator_name, self.original_sklearn_version)
 
 
 class LinearModel(BaseEstimator):
@@ -93,6 +103,18 @@ class LinearModel(BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+    def __getstate__(self) -> Attributes:
+        return stamped(super().__getstate__())
+
+    def __setstate__(self, state: Attributes) -> None:
+        state, version = unstamped(state)
+        if version:
+            versions = {"original_sklearn_version": version, "current_sklearn_version": __version__}
+            warnings.warn(
+                VersionWarning(estimator_name=type(self).__name__, **versions), stacklevel=2
+            )
+        super().__setstate__(state)
 
     def _check_fitted(self) -> None:
         if "coef_" not in self.__dict__:

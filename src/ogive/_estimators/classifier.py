@@ -12,6 +12,7 @@ from sklearn.base import ClassifierMixin
 from ogive._estimators import labels, parameters, penalty, weightless
 from ogive._estimators.base import Attributes, LinearModel, Start
 from ogive._estimators.strength import Strength
+from ogive._fitting.pairing import check_rows
 from ogive._fitting.problem import Problem
 from ogive._inputs.matrices import is_dask, refuse_dask
 from ogive._inputs.validation import as_vector, as_weights
@@ -35,6 +36,7 @@ class Classifier(penalty.NamesItsPenalty, ClassifierMixin, LinearModel):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """Return the share of rows whose label is predicted correctly."""
+        check_rows(X, y, sample_weight, offset)
         predicted = self.predict(X, offset)
         classes = np.asarray(self.classes_)
         if is_dask(X):
@@ -60,6 +62,7 @@ class Classifier(penalty.NamesItsPenalty, ClassifierMixin, LinearModel):
 
     def _dataset(self, X: Any, y: Any, sample_weight: Any, offset: Any) -> Dataset:
         penalty.check_same_model(self.multi_class, self.solver, self.fit_intercept)
+        check_rows(X, y, sample_weight)
         class_weight, totals = self.class_weight, None
         if is_dask(y) or is_dask(sample_weight):
             if not is_dask(X):

@@ -13,6 +13,7 @@ from sklearn.metrics import r2_score
 from ogive._data.chunks.vectors import as_rows
 from ogive._estimators.base import Attributes, LinearModel, Start
 from ogive._estimators.labels import require_target
+from ogive._fitting.pairing import check_rows
 from ogive._inputs.constraints import as_bounds
 from ogive._inputs.frames import column_names
 from ogive._inputs.matrices import is_dask, refuse_dask, schema
@@ -28,6 +29,7 @@ class Regressor(RegressorMixin, LinearModel):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """Return R², averaged over the targets."""
+        check_rows(X, y, sample_weight, offset)
         if is_dask(X):
             from ogive._estimators import dask_targets
 
@@ -49,6 +51,7 @@ class Regressor(RegressorMixin, LinearModel):
         return 0.0 if lower is None else np.maximum(lower, 0.0), upper
 
     def _dataset(self, X: Any, y: Any, sample_weight: Any, offset: Any) -> Dataset:
+        check_rows(X, y)
         y = as_targets(y)
         if y.ndim not in (1, 2) or y.shape[1:] == (0,):
             raise ValueError(f"y must be (n_samples,) or (n_samples, n_targets), got {y.shape}.")

@@ -43,6 +43,8 @@ class GradientDescent:
         Step k = 0, 1, … has size ``learning_rate * decay**k``.
     """
 
+    __module__ = "ogive"
+
     learning_rate: float | str = "auto"
     decay: float = 1.0
 

@@ -10,6 +10,7 @@ import numpy as np
 from ogive._data.chunks.blocks import LocalRows
 from ogive._data.chunks.survey import Chunks, take_survey
 from ogive._data.chunks.vectors import as_column, as_rows
+from ogive._fitting.pairing import check_rows
 from ogive._inputs.constraints import as_bounds, as_factors
 from ogive._inputs.frames import column_names
 from ogive._inputs.losses import LossKind, loss_named
@@ -149,6 +150,7 @@ def pose(
 
     With `by_targets`, y and the offset of a least-squares problem have a column for each target.
     """
+    check_rows(X, y, sample_weight, offset)
     kind, standardize = loss_named(loss), as_flag(standardize, "standardize")
     if feature_names is None and type(X) is not np.ndarray:
         feature_names = column_names(schema(X))

@@ -20,6 +20,8 @@ from ogive._scoring import Scorer
 class Status(IntEnum):
     """How a fit ended. From `NOT_FINITE` on there is no result."""
 
+    __module__ = "ogive"
+
     CONVERGED = 0
     MAX_ITER = 1
     STALLED = 2
@@ -33,6 +35,8 @@ class Status(IntEnum):
 @dataclass
 class History:
     """The objective, and the coefficients if they were kept: at the start and after each step."""
+
+    __module__ = "ogive"
 
     objective: Floats
     coef: Floats | None = None
@@ -56,6 +60,8 @@ class Solution:
     history : History or None
     """
 
+    __module__ = "ogive"
+
     coef: Floats
     intercept: Any
     objective: Any
@@ -77,6 +83,8 @@ class Path:
         Held without its all-zero columns until it is first read, and pickled without them.
     intercepts : array of shape (n_alphas,) or (n_alphas, n_classes)
     """
+
+    __module__ = "ogive"
 
     alphas: Floats
     coefs: Any

@@ -121,6 +121,7 @@ def check_shape(shape: tuple[int, ...]) -> None:
 def _as_compressed(X: Any, for_fit: bool) -> Any:
     from scipy.sparse import csc_array, csr_array
 
+    is_boolean = X.dtype == bool  # its duplicate entries are ORed, as in SciPy, not added
     if X.format not in ("csr", "csc"):
         X = _convert_format(X)
     data = as_numbers(X.data, "X")
@@ -137,13 +138,14 @@ def _as_compressed(X: Any, for_fit: bool) -> Any:
         raise ValueError("X is a malformed sparse matrix: data, indices and indptr do not agree.")
     indices = np.require(indices, np.int32 if indices.itemsize <= 4 else np.int64, ["C", "A"])
     indptr = np.require(indptr, np.int32 if indptr.itemsize <= 4 else np.int64, ["C", "A"])
-    found = inspect(
-        indices, indptr.astype(np.int64, copy=False), line_length, for_fit and X.format == "csr"
-    )
+    thorough = (for_fit or is_boolean) and X.format == "csr"
+    found = inspect(indices, indptr.astype(np.int64, copy=False), line_length, thorough)
     if found == Structure.BAD_POINTERS:
         raise ValueError("X is a malformed sparse matrix: indptr must rise from 0 to its size.")
     if found == Structure.BAD_INDICES:
         raise ValueError(f"X is a malformed sparse matrix: indices point outside shape {X.shape}.")
+    if indptr[-1] < len(data):  # SciPy's row selection overruns its buffers on the spare entries
+        data, indices = data[: indptr[-1]], indices[: indptr[-1]]
     tidy = found == Structure.SORTED or (found == Structure.UNSORTED and X.format == "csr")
     if tidy and data is X.data and indices is X.indices and indptr is X.indptr:
         return X
@@ -152,6 +154,8 @@ def _as_compressed(X: Any, for_fit: bool) -> Any:
         return layout((data, indices, indptr), shape=X.shape)
     X = layout((data, indices, indptr), shape=X.shape, dtype=np.float64, copy=True)
     X.sum_duplicates()
+    if is_boolean:
+        np.minimum(X.data, 1.0, out=X.data)
     return X
 
 
@@ -162,7 +166,9 @@ def _convert_format(X: Any) -> Any:
             X = X.copy()
             X.check_format(full_check=True)
         X = X.tocoo()
-        data = as_numbers(X.data, "X").astype(np.float64, copy=False)  # duplicates will add up
+        data = as_numbers(X.data, "X")
+        if data.dtype != bool:
+            data = data.astype(np.float64, copy=False)  # duplicates will add up
         return type(X)((data, (X.row, X.col)), shape=X.shape).tocsr()
     except ValueError as error:
         raise ValueError(f"X is a malformed sparse matrix: {error}") from None

@@ -9,9 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from ogive._fitting.warnings import warn
 from ogive._functions import log_sigmoid
 from ogive._inputs.frames import check_column_order
 from ogive._inputs.matrices import is_dask
+from ogive._model.pickles import describe_mismatch, stamped, unstamped
 from ogive._scoring import Scorer
 
 
@@ -37,6 +39,8 @@ class Predictor:
     n_jobs : int or None
         Threads for large batches.
     """
+
+    __module__ = "ogive"
 
     coef: np.ndarray
     intercept: Any
@@ -107,9 +111,12 @@ class Predictor:
 
     def __getstate__(self) -> dict[str, Any]:
         # The scorer is rebuilt, so a pickle is plain data and loads on any CPU.
-        return {item.name: getattr(self, item.name) for item in fields(self) if item.init}
+        return stamped({item.name: getattr(self, item.name) for item in fields(self) if item.init})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        state, version = unstamped(state)
+        if version:
+            warn(describe_mismatch("Predictor", version), UserWarning)
         self.__dict__.update(state)
         self.__post_init__()
 

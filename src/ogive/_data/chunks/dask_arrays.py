@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import permutations
 from typing import Any
 from uuid import uuid4
 
@@ -14,6 +15,9 @@ from dask.task_spec import Alias, Task, TaskRef
 
 from ogive._inputs.frames import frame_to_array
 from ogive._inputs.matrices import check_shape, is_dask, schema
+
+# Dask's names for the shuffles that leave rows in order of arrival. Its "tasks" method does not.
+_UNORDERED_SHUFFLES = ("diskshuffle-", "p2pshuffle-", "hashjoinp2p-")
 
 
 def new_name(purpose: str) -> str:
@@ -33,7 +37,7 @@ def as_array(values: Any, name: str) -> Any:
     # Optimised one by one, X and y would each get a copy of the steps that they share. That
     # reads the files twice, and after a shuffle the copies need not keep the rows in one order.
     partitions = values.to_delayed(optimize_graph=False)
-    convert = np.asarray if empty.ndim == 1 else partial(frame_to_array, argument=name)
+    convert = np.asarray if empty.ndim == 1 else partial(_read_by_name, empty.columns, name)
     meta = np.asarray(empty) if empty.ndim == 1 else np.empty(empty.shape)
     return from_tasks(
         "read",
@@ -42,6 +46,37 @@ def as_array(values: Any, name: str) -> Any:
         (np.nan,) * len(partitions),
         meta,
     )
+
+
+def _read_by_name(columns: Any, name: str, partition: Any) -> np.ndarray:
+    """Dask leaves a partition's columns in the order of the file that it came from."""
+    if not partition.columns.equals(columns):
+        if not columns.is_unique or set(partition.columns) != set(columns):
+            raise ValueError(
+                f"A partition of {name} has the columns {partition.columns.tolist()}, but the "
+                f"frame has {columns.tolist()}. Select the columns that all its files share."
+            )
+        partition = partition[columns]
+    return frame_to_array(partition, argument=name)
+
+
+def check_one_order(arrays: dict[str, Any]) -> None:
+    """Refuse arrays whose rows can't be paired, as a shuffle gives them a new order on each run."""
+    shuffles = {name: _unordered_shuffles(values) for name, values in arrays.items()}
+    for (first, own), (second, other) in permutations(shuffles.items(), 2):
+        if own - other and (other - own or not is_dask(arrays[second])):
+            raise ValueError(
+                f"{first} comes from a Dask shuffle (as in merge, set_index or sort_values) that "
+                f"{second} does not share, so their rows need not be in the same order. Pass "
+                "columns of one frame, without .values or to_dask_array(), or persist() the "
+                "frame before you take them."
+            )
+
+
+def _unordered_shuffles(values: Any) -> set[str]:
+    keys = values.__dask_graph__() if is_dask(values) else ()
+    steps = {key[0] for key in keys if isinstance(key, tuple)}
+    return {step for step in steps if str(step).startswith(_UNORDERED_SHUFFLES)}
 
 
 def as_dask_matrix(X: Any) -> Any:

@@ -16,6 +16,7 @@ from scipy import sparse
 from ogive._data.chunks.blocks import Merge
 from ogive._data.chunks.dask_arrays import (
     as_array,
+    check_one_order,
     cut_like,
     from_tasks,
     has_sizes,
@@ -55,6 +56,7 @@ class DaskRows:
             for name, values in given.items()
             if values is not None and name not in self.constants
         }
+        check_one_order(self.arrays)
         self.leader = next(name for name, values in self.arrays.items() if is_dask(values))
         self.n_chunks = self.arrays[self.leader].numblocks[0]
         if not self._may_be_paired():
