@@ -53,12 +53,14 @@ if host_machine.cpu_family() == 'x86_64' and cc.get_argument_syntax() == 'gcc'
   }
 endif
 # Reassociation lets dot products vectorise, and would ruin the rounding inside exp.
+reassociated = cc.get_supported_arguments('-fassociative-math', '-fno-signed-zeros')
 kernels = {
-  'dense': cc.get_supported_arguments('-fassociative-math', '-fno-signed-zeros'),
+  'dense': reassociated,
   'elementwise': [],
   'losses': [],
   'scoring': [],
   'sparse': [],
+  'table': reassociated,
 }
 # ISO C mode turns fused multiply-adds off.
 fused = cc.get_supported_arguments('-ffp-contract=fast')

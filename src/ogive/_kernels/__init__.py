@@ -12,14 +12,24 @@ if INSTRUCTION_SET not in SUPPORTED:
     raise ImportError(f"OGIVE_ISA is {INSTRUCTION_SET!r}, but this CPU runs only {SUPPORTED}.")
 
 if TYPE_CHECKING:  # one stub stands for all builds of a module
-    from ogive._kernels import dense, elementwise, losses, scoring, sparse
+    from ogive._kernels import dense, elementwise, losses, scoring, sparse, table
 else:
     elementwise = import_module(f"{__name__}.elementwise_{INSTRUCTION_SET}")
     losses = import_module(f"{__name__}.losses_{INSTRUCTION_SET}")
     dense = import_module(f"{__name__}.dense_{INSTRUCTION_SET}")
     scoring = import_module(f"{__name__}.scoring_{INSTRUCTION_SET}")
     sparse = import_module(f"{__name__}.sparse_{INSTRUCTION_SET}")
+    table = import_module(f"{__name__}.table_{INSTRUCTION_SET}")
     if INSTRUCTION_SET == "avx2":
         import_module(f"{__name__}.thin_products")  # it offers its kernels to the BLAS layer
 
-__all__ = ["INSTRUCTION_SET", "SUPPORTED", "dense", "elementwise", "losses", "scoring", "sparse"]
+__all__ = [
+    "INSTRUCTION_SET",
+    "SUPPORTED",
+    "dense",
+    "elementwise",
+    "losses",
+    "scoring",
+    "sparse",
+    "table",
+]
