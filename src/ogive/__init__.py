@@ -76,6 +76,7 @@ __all__ = [
 
 _HOMES = {
     "_fitting.batch": "solve_many",
+    "_fitting.compact": "Compact",  # not public, but pickles name it
     "_config": "show_config",
     "_fitting.descent": "GradientDescent",
     "_estimators": (

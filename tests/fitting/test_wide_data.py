@@ -131,3 +131,33 @@ def test_one_row_is_scored_without_copying_the_model_and_sees_edits_to_it(loss):
     scores, peak = peak_bytes(lambda: model.decision_function(row))
     assert_allclose(scores.ravel(), (row @ model.coef_.T + model.intercept_).ravel())
     assert peak < model.coef_.nbytes / 50
+
+
+@pytest.mark.parametrize("scoring", ["auto", "neg_brier_score"])
+@pytest.mark.parametrize("options", [{}, {"fit_intercept": False, "refit": False}])
+def test_cross_validation_equals_the_dense_one(scoring, options):
+    X, y, _ = mostly_empty("logistic", 600)
+    options = options | {"Cs": [0.3, 3], "l1_ratios": [0, 1], "scoring": scoring, "tol": 1e-12}
+    found, dense = (ogive.LogisticRegressionCV(**options).fit(data, y) for data in (X, X.toarray()))
+    for name in ("scores_", "coefs_paths_", "coef_"):
+        assert_allclose(getattr(found, name), getattr(dense, name), atol=1e-4, strict=True)
+
+
+def test_the_models_of_the_folds_are_compact_in_memory_in_pickles_and_in_files(tmp_path):
+    X, y, _ = mostly_empty("multinomial", 2**16)
+    model = ogive.LogisticRegressionCV(Cs=[0.3, 3], cv=10, n_jobs=2)
+    _, peak = peak_bytes(lambda: model.fit(X, y))
+    ogive.save(model, tmp_path / "model.json")
+    loaded, load_peak = peak_bytes(lambda: ogive.load(tmp_path / "model.json"))
+    pickled = pickle.dumps(model)
+    assert max(peak, load_peak, len(pickled)) < 5 * model.coef_.nbytes
+    assert model.coefs_paths_.shape == (10, 1, 2, 3, 2**16 + 1)
+    for copy in (loaded, pickle.loads(pickled)):
+        assert_array_equal(copy.coefs_paths_, model.coefs_paths_)
+
+
+def test_an_error_in_a_fold_gives_the_row_of_the_users_matrix():
+    X = np.random.default_rng(0).standard_normal((50, 3))
+    X[44, 1] = np.nan
+    with pytest.raises(ValueError, match="NaN at row 44, column 1"):
+        ogive.LogisticRegressionCV(Cs=2).fit(X, np.arange(50) % 2)

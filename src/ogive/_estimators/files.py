@@ -14,6 +14,7 @@ from ogive._estimators.logistic import LogisticRegression
 from ogive._estimators.logistic_cv import LogisticRegressionCV
 from ogive._estimators.ordinary import LinearRegression
 from ogive._estimators.ridge_cv import RidgeCV
+from ogive._fitting.compact import Compact
 from ogive._fitting.descent import GradientDescent
 from ogive._fitting.results import History
 from ogive._fitting.warnings import warn
@@ -35,7 +36,7 @@ _SPLITTERS = (
 )
 # The classes that a file may hold. Each is rebuilt by passing its fields to its constructor.
 _RECORDS: dict[str, type] = {
-    **{kind.__name__: kind for kind in (History, GradientDescent, Curve)},
+    **{kind.__name__: kind for kind in (History, GradientDescent, Curve, Compact)},
     **{name: getattr(model_selection, name) for name in _SPLITTERS},
 }
 _FITTED_NAME = re.compile(r"[A-Za-z]\w*_")

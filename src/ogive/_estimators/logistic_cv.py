@@ -13,6 +13,7 @@ from ogive._estimators.penalty import is_unpenalised, l1_ratio_under
 from ogive._estimators.scorers import scorer_knowing
 from ogive._estimators.search import CrossValidated
 from ogive._estimators.strength import Strength, given_form, read_strength
+from ogive._fitting.compact import ReadAsArray
 from ogive._fitting.grid import alpha_grid
 from ogive._fitting.results import History
 from ogive._inputs.matrices import refuse_dask
@@ -65,7 +66,8 @@ tol, max_iter, random_state, keep_history, multi_class, dual, intercept_scaling
     l1_ratios_ : ndarray of shape (n_l1_ratios,)
     scores_, n_iter_ : ndarray of shape (n_folds, n_l1_ratios, n_alphas)
     coefs_paths_ : ndarray of shape (n_folds, n_l1_ratios, n_alphas, n_scores, n_dof)
-        Each fold's coefficients, followed by the intercept if there is one.
+        Each fold's coefficients, followed by the intercept if there is one. Until it is first read,
+        and in pickles and model files, it is held without its all-zero columns.
     cv_curve_ : Curve
         The mean scores, their standard errors, and both rules' choices, by mean_alpha.
     classes_, coef_, intercept_, objective_, gap_, converged_, history_, standard_errors_, \
@@ -75,6 +77,7 @@ needs_offset_, n_features_in_, feature_names_in_
 
     __module__ = "ogive"
     _default_scoring = "accuracy"
+    coefs_paths_ = ReadAsArray("coefs_paths_")
 
     def __init__(
         self,
@@ -174,7 +177,7 @@ needs_offset_, n_features_in_, feature_names_in_
             averaged = ("alpha", alphas) if form == "alpha" else ("C", Cs)
             fitted = self._average_of_folds(data, results, *averaged, l1_ratios)
         shown = 0 if (grid == grid[0]).all() else slice(None)
-        models: Any = results.models
+        models = results.models if self.fit_intercept else results.models.without_last_column()
         fitted |= {
             "Cs_": Cs[shown].copy(),
             "alphas_": alphas[shown].copy(),
@@ -182,7 +185,7 @@ needs_offset_, n_features_in_, feature_names_in_
             "l1_ratios_": l1_ratios,
             "scores_": results.scores,
             "n_iter_": results.n_iter,
-            "coefs_paths_": models if self.fit_intercept else models[..., :-1],
+            "coefs_paths_": models.for_storage(),
             "cv_curve_": curve,
         }
         return self._keep(data, fitted)
@@ -250,10 +253,10 @@ needs_offset_, n_features_in_, feature_names_in_
     ) -> Attributes:
         scored = np.flatnonzero(np.isfinite(results.scores).any(axis=(1, 2)))
         folds = [fold for fold in scored.tolist() if fold not in results.unseen]
-        if not folds or results.models is None:
+        if not folds:
             raise ValueError("refit=False needs a fold that has every class and a score.")
         rows, columns = np.transpose([best_index(results.scores[fold]) for fold in folds])
-        model, problem = results.models[folds, rows, columns].mean(axis=0), data.problem
+        model, problem = results.models[folds, rows, columns].toarray().mean(axis=0), data.problem
         coef, intercept = model[:, :-1].copy(), model[:, -1].copy()
         if problem.present is not None:
             coef, intercept = weightless.rank_last(problem, coef, intercept)

@@ -13,6 +13,7 @@ from sklearn.utils import metadata_routing
 from ogive._estimators import parameters
 from ogive._estimators.base import LinearModel, Start
 from ogive._estimators.scorers import scorer_knowing, takes_weights
+from ogive._fitting.compact import Compact
 from ogive._fitting.warnings import warn
 from ogive._inputs.matrices import refuse_dask
 from ogive._inputs.validation import as_count
@@ -135,7 +136,7 @@ class CrossValidated(LinearModel):
         shared: Params = {"n_features_in_": X.shape[1]}
         shared |= {} if classes is None else {"classes_": classes}
 
-        def score(models: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        def score(models: Compact, rows: np.ndarray) -> np.ndarray:
             held_out, labels, keywords = X[rows], y[rows], rows_of(params, rows, len(y))
             offset = None if offsets is None else offsets[rows]
             if data.n_scores == 1:
@@ -148,7 +149,7 @@ class CrossValidated(LinearModel):
                     _scoring_offset=offset,
                     **shared,
                 )
-                for model in models
+                for model in (models[place].toarray() for place in range(models.shape[0]))
             )
             return np.array([float(scorer(copy, held_out, labels, **keywords)) for copy in copies])
 

@@ -20,11 +20,12 @@ class Compact:
     If `columns` is None, `values` is the whole array.
     """
 
+    __module__ = "ogive"
     __slots__ = ("columns", "values", "width")
 
     def __init__(self, values: Floats, columns: Columns | None, width: int) -> None:
-        if values.shape[-1:] != (width if columns is None else len(columns),) or (
-            columns is not None and np.any(np.diff(columns, prepend=-1, append=width) <= 0)
+        if values.shape[-1:] != (width if columns is None else len(columns),) or not (
+            columns is None or _rise_below(columns, width)
         ):
             raise ValueError("an array's columns must rise, stay inside it, and match its values")
         self.values, self.columns, self.width = values, columns, width
@@ -36,23 +37,13 @@ class Compact:
     @classmethod
     def stack(cls, parts: list[Compact], axis: int = 0) -> Compact:
         """As `np.stack`. It empties `parts` as it goes, so that nothing is held twice."""
-        width, lists = parts[0].width, [part.columns for part in parts]
-        columns = None
-        if not any(own is None for own in lists):
-            used = np.zeros(width, bool)
-            for own in lists:
-                used[own] = True
-            columns = np.flatnonzero(used)
+        width, columns = parts[0].width, _union(parts)
         shape = [*parts[0].shape[:-1], width if columns is None else len(columns)]
         values = np.zeros((*shape[:axis], len(parts), *shape[axis:]))
         slots = np.moveaxis(values, axis, 0)
         while parts:
             part = parts.pop()
-            if part.columns is None or len(part.columns) == shape[-1]:
-                slots[len(parts)] = part.values
-            else:
-                places = part.columns if columns is None else columns.searchsorted(part.columns)
-                slots[len(parts)][..., places] = part.values
+            slots[len(parts)][..., part._places_among(columns)] = part.values
         return cls(values, columns, width)
 
     @property
@@ -64,7 +55,7 @@ class Compact:
         n_stored = self.values.shape[-1]
         if n_stored < _FEWEST_COLUMNS:
             return self
-        kept = np.flatnonzero((self.values != 0).reshape(-1, n_stored).any(axis=0))
+        kept = np.flatnonzero((self.values != 0).any(axis=tuple(range(self.values.ndim - 1))))
         if 2 * len(kept) > n_stored:
             return self
         kept = kept if len(kept) else np.zeros(1, np.intp)  # a matrix product needs a column
@@ -77,6 +68,18 @@ class Compact:
             self.values, columns if self.columns is None else columns[self.columns], width
         )
 
+    def with_column(self, column: Floats) -> Compact:
+        """One wider, with `column` last."""
+        columns = None if self.columns is None else np.append(self.columns, self.width)
+        return Compact(
+            np.concatenate([self.values, column[..., None]], -1), columns, self.width + 1
+        )
+
+    def without_last_column(self) -> Compact:
+        """Undoes `with_column`."""
+        columns = None if self.columns is None else self.columns[:-1]
+        return Compact(self.values[..., :-1], columns, self.width - 1)
+
     def toarray(self) -> Floats:
         if self.columns is None:
             return self.values
@@ -84,13 +87,45 @@ class Compact:
         array[..., self.columns] = self.values
         return array
 
+    def for_storage(self) -> Compact | Floats:
+        """The plain array, if it is too narrow ever to be pruned."""
+        return self.values if self.columns is None and self.width < _FEWEST_COLUMNS else self
+
     def __getitem__(self, index: Any) -> Compact:
         """Index the leading axes."""
         return Compact(self.values[index], self.columns, self.width)
 
+    def __add__(self, other: Compact) -> Compact:
+        columns = _union([self, other])
+        values = np.zeros((*self.shape[:-1], self.width if columns is None else len(columns)))
+        values[..., self._places_among(columns)] = self.values
+        values[..., other._places_among(columns)] += other.values
+        return Compact(values, columns, self.width)
+
     def __reduce__(self) -> tuple[type, tuple[Floats, Columns | None, int]]:
         pruned = self.pruned()
         return Compact, (pruned.values, pruned.columns, pruned.width)
+
+    def _places_among(self, columns: Columns | None) -> Any:
+        if self.columns is None or (columns is not None and len(columns) == len(self.columns)):
+            return slice(None)
+        return self.columns if columns is None else columns.searchsorted(self.columns)
+
+
+def _rise_below(columns: Columns, width: int) -> bool:
+    if columns.dtype.kind != "i" or columns.ndim != 1:
+        return False
+    inside = not len(columns) or (columns[0] >= 0 and columns[-1] < width)
+    return bool(inside and (columns[1:] > columns[:-1]).all())
+
+
+def _union(parts: list[Compact]) -> Columns | None:
+    if any(part.columns is None for part in parts):
+        return None
+    used = np.zeros(parts[0].width, bool)
+    for part in parts:
+        used[part.columns] = True
+    return np.flatnonzero(used)
 
 
 class ReadAsArray:
@@ -111,8 +146,7 @@ class ReadAsArray:
         return held.values
 
     def __set__(self, instance: Any, value: Floats | Compact) -> None:
-        vars(instance)[self.name] = value
-        vars(instance)[self.name] = stored(instance, self.name)
+        vars(instance)[self.name] = value.for_storage() if isinstance(value, Compact) else value
 
     def __delete__(self, instance: Any) -> None:
         del vars(instance)[self.name]

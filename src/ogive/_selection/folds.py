@@ -5,17 +5,20 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
+from ogive._fitting.compact import Compact, stored
 from ogive._fitting.fit import fit
 from ogive._fitting.path import fit_path
 from ogive._fitting.problem import Problem
 from ogive._fitting.results import Path, Solution
+from ogive._inputs.matrices import check_finite
 from ogive._runtime.threads import thread_count
 from ogive._selection.dataset import Dataset
+from ogive._selection.fold_rows import without_weightless_rows
 from ogive._selection.pool import run_in_order
 
 # A class that a fold never saw scores this far below one that it did. Its probability is then under
@@ -23,7 +26,7 @@ from ogive._selection.pool import run_in_order
 _UNSEEN_CLASS_HANDICAP = 50.0
 
 # From models (n_alphas, n_scores, n_features + 1; intercepts last) and rows to n_alphas scores.
-PathScorer = Callable[[np.ndarray, np.ndarray], np.ndarray]
+PathScorer = Callable[[Compact, np.ndarray], np.ndarray]
 
 _THREADED_ENTRIES = 1 << 20  # one fit on this much keeps many threads busy
 
@@ -51,20 +54,27 @@ class FoldResults:
 
     scores: np.ndarray  # NaN where a fold holds out no weight
     n_iter: np.ndarray
-    models: np.ndarray | None
-    model_sum: np.ndarray  # over the folds that saw every class
+    kept: list[Compact] | None  # each path's models, until `models` gathers them
+    model_sums: dict[int, Compact] = field(default_factory=dict)  # of complete folds, by l1 ratio
     unseen: dict[int, np.ndarray] = field(default_factory=dict)  # classes with weight, by fold
     unconverged: Path | Solution | None = None  # the first
 
     def mean_model(self, index: tuple[int, int]) -> np.ndarray | None:
         """The folds' average model at one point of the grid: a good start for the refit."""
         complete = len(self.scores) - len(self.unseen)
-        return self.model_sum[index] / complete if complete else None
+        return self.model_sums[index[0]][index[1]].toarray() / complete if complete else None
+
+    @cached_property
+    def models(self) -> Compact:
+        """Every model, if the search kept them. The last axes are (n_scores, n_features + 1)."""
+        paths = Compact.stack(self.kept or [])
+        values = paths.values.reshape(*self.scores.shape[:2], *paths.values.shape[1:])
+        return Compact(values, paths.columns, paths.width)
 
 
 @dataclass
 class _FoldPath:
-    models: np.ndarray
+    models: Compact
     n_iter: np.ndarray
     unseen: np.ndarray
     unconverged: Path | Solution | None = None
@@ -105,7 +115,9 @@ def cross_validate(
     n_together = len(tasks) - (
         n_left if n_left == 1 or (is_large and 2 * n_left <= n_threads) else 0
     )
-    results = _empty_results(data, len(splits), search)
+    shape = (len(splits), *search.strengths.shape)
+    kept: Any = [] if search.keep_models else None
+    results = FoldResults(np.full(shape, np.nan), np.zeros(shape, dtype=np.int32), kept)
 
     def run(n_jobs: int, task: tuple[int, ...]) -> _FoldPath:
         (train, test), row = splits[task[0]], task[1]
@@ -138,27 +150,17 @@ def progress(n_fits: int, verbose: int) -> Iterator[Callable[[], object]]:
         yield bar.update
 
 
-def _empty_results(data: Dataset, n_folds: int, search: Search) -> FoldResults:
-    shape = (n_folds, *search.strengths.shape)
-    model_shape = (data.n_scores, data.problem.n_features + 1)
-    return FoldResults(
-        scores=np.full(shape, np.nan),
-        n_iter=np.zeros(shape, dtype=np.int32),
-        models=np.empty(shape + model_shape) if search.keep_models else None,
-        model_sum=np.zeros(shape[1:] + model_shape),
-    )
-
-
 def _record(results: FoldResults, fold: int, row: int, path: _FoldPath) -> None:
     results.n_iter[fold, row] = path.n_iter
     if path.scores is not None:
         results.scores[fold, row] = path.scores
-    if results.models is not None:
-        results.models[fold, row] = path.models
+    if results.kept is not None:
+        results.kept.append(path.models)
     if len(path.unseen):
         results.unseen[fold] = path.unseen
     else:
-        results.model_sum[row] += path.models
+        total = results.model_sums.get(row)
+        results.model_sums[row] = path.models if total is None else total + path.models
     results.unconverged = results.unconverged or path.unconverged
 
 
@@ -175,47 +177,46 @@ def _fit_fold(
     if data.classes is not None:
         n_classes = len(data.classes)
         seen = np.bincount(data.y.astype(np.intp), weights, n_classes) > 0
-    path = _FoldPath(
-        models=np.zeros((n_alphas, data.n_scores, data.problem.n_features + 1)),
-        n_iter=np.ones(n_alphas, dtype=np.int32),  # finding a start optimal counts as one
-        unseen=np.flatnonzero(~seen if data.weighted is None else data.weighted & ~seen),
-    )
+    unseen = np.flatnonzero(~seen if data.weighted is None else data.weighted & ~seen)
     if n_classes == 0 or np.count_nonzero(seen) > 1:
         fold = data.problem.replace(sample_weight=weights, n_jobs=n_jobs)
-        _fill_path(path, fold, search, row, on_point)
+        try:
+            coefs, intercepts, solved = _solve(without_weightless_rows(fold), search, row, on_point)
+        except ValueError:
+            check_finite(fold.X, fold.feature_names)  # names the row by its place in the user's X
+            raise
+    else:
+        coefs = Compact(
+            np.zeros((n_alphas, data.n_scores, 1)), np.zeros(1, np.intp), data.problem.n_features
+        )
+        intercepts, solved = np.zeros((n_alphas, data.n_scores)), []
+    shape = n_alphas, data.n_scores
+    values = coefs.values.reshape(*shape, coefs.values.shape[-1])
+    models = Compact(values, coefs.columns, coefs.width).with_column(intercepts.reshape(shape))
     if n_classes == 2 and not seen.all():
-        path.models[:, 0, -1] = _UNSEEN_CLASS_HANDICAP * (1 if seen[1] else -1)
+        models.values[:, 0, -1] = _UNSEEN_CLASS_HANDICAP * (1 if seen[1] else -1)
     elif not seen.all():
-        path.models[:, ~seen] = path.models[:, [seen.argmax()]]
-        path.models[:, ~seen, -1] -= _UNSEEN_CLASS_HANDICAP
-    return path
+        models.values[:, ~seen] = models.values[:, [seen.argmax()]]
+        models.values[:, ~seen, -1] -= _UNSEEN_CLASS_HANDICAP
+    # Finding a start optimal counts as one iteration.
+    n_iter = np.reshape([each.n_iter for each in solved], (n_alphas, -1)).max(axis=1, initial=1)
+    return _FoldPath(models, n_iter, unseen, first_unconverged(solved))
 
 
-def _fill_path(
-    path: _FoldPath,
-    problem: Problem,
-    search: Search,
-    row: int,
-    on_point: Callable[[], object],
-) -> None:
-    """Solve at every strength, and write the models into `path`."""
-    models = path.models
+def _solve(
+    problem: Problem, search: Search, row: int, on_point: Callable[[], object]
+) -> tuple[Compact, np.ndarray, list[Any]]:
+    """The coefficients and intercepts at every strength, and the path or fits they come from."""
     alphas, l1_ratio = search.alphas(problem)[row], float(search.l1_ratios[row])
-    solved: list[Any]
     if search.solver == "auto":
-        solved = [fit_path(problem, alphas, l1_ratio, on_point=on_point)]
-        coefs, intercepts = solved[0].coefs, solved[0].intercepts
-    else:  # textbook descent starts from zero at every strength
-        solved = []
-        for alpha in alphas.tolist():
-            solved.append(fit(problem, alpha, l1_ratio, solver=search.solver))
-            on_point()
-        coefs, intercepts = [each.coef for each in solved], [each.intercept for each in solved]
-    models[:, :, :-1] = np.reshape(coefs, (*models.shape[:2], -1))
-    models[:, :, -1] = np.reshape(intercepts, models.shape[:2])
-    n_iter = np.reshape([each.n_iter for each in solved], (len(alphas), -1))
-    path.n_iter = np.maximum(path.n_iter, n_iter.max(axis=1))
-    path.unconverged = path.unconverged or first_unconverged(solved)
+        path = fit_path(problem, alphas, l1_ratio, on_point=on_point)
+        return stored(path, "coefs"), path.intercepts, [path]
+    fits = []
+    for alpha in alphas.tolist():  # textbook descent starts from zero at every strength
+        fits.append(fit(problem, alpha, l1_ratio, solver=search.solver))
+        on_point()
+    coefs = Compact.stack([Compact.whole(each.coef).pruned() for each in fits])
+    return coefs, np.array([each.intercept for each in fits]), fits
 
 
 def first_unconverged(results: Iterable[Any]) -> Path | Solution | None:

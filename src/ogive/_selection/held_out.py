@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ogive._fitting.compact import Compact
 from ogive._functions import log_sigmoid, softmax
 from ogive._selection.dataset import Dataset
 
@@ -20,7 +21,7 @@ _SMALLEST_PROBABILITY = np.finfo(np.float64).eps  # where scikit-learn's log_los
 
 def path_scorer(
     data: Dataset, scoring: object, threshold: float
-) -> Callable[[np.ndarray, np.ndarray], np.ndarray] | None:
+) -> Callable[[Compact, np.ndarray], np.ndarray] | None:
     """A function from (models, rows) to each model's score, or None if `scoring` has no such form.
 
     `models` is (n_alphas, n_scores, n_features + 1), with the intercepts last.
@@ -30,7 +31,7 @@ def path_scorer(
         return None
     weights, offsets = data.weights(), data.offsets()
 
-    def score(models: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    def score(models: Compact, rows: np.ndarray) -> np.ndarray:
         relative = weights[rows] / weights[rows].max()  # equal weights then count rows exactly
         mean = _total_merit(merit, data, offsets, models, rows, relative) / relative.sum()
         if scoring == "r2":
@@ -58,26 +59,27 @@ def _total_merit(
     merit: RowMerit,
     data: Dataset,
     offsets: np.ndarray | None,
-    models: np.ndarray,
+    models: Compact,
     rows: np.ndarray,
     weights: np.ndarray,
 ) -> np.ndarray:
-    X = data.problem.X
-    stacked = np.ascontiguousarray(models.reshape(-1, models.shape[2]).T)
-    coefs, intercepts = stacked[:-1], stacked[-1]
+    X, n_models = data.problem.X, models.shape[0]
+    stacked = np.ascontiguousarray(models.values.reshape(-1, models.values.shape[2]).T)
+    coefs, intercepts, columns = stacked[:-1], stacked[-1], models.without_last_column().columns
     row_entries = X.size // X.shape[0] + len(intercepts)  # a sparse size counts stored entries
-    step = max(_BLOCK_ENTRIES // row_entries, _FEWEST_BLOCK_ROWS)
-    total = np.zeros(len(models) * data.n_targets)
+    # Taking columns from a sparse block costs its whole width.
+    step = max(max(_BLOCK_ENTRIES, X.shape[1]) // row_entries, _FEWEST_BLOCK_ROWS)
+    total = np.zeros(n_models * data.n_targets)
     for start in range(0, len(rows), step):
         block = rows[start : start + step]
-        scores = X[block] @ coefs
+        scores = (X[block] if columns is None else X[block][:, columns]) @ coefs
         scores += intercepts
         scores = scores.reshape(len(block), *models.shape[:2])
         if offsets is not None:
             scores += offsets[block, None, :]
         merits = merit(scores, data.y[block]).reshape(len(block), -1)
         total += weights[start : start + step] @ merits
-    return total.reshape(len(models), -1)
+    return total.reshape(n_models, -1)
 
 
 def _negative_squared_error(scores: np.ndarray, y: np.ndarray) -> np.ndarray:
