@@ -55,6 +55,7 @@ endif
 # Reassociation lets dot products vectorise, and would ruin the rounding inside exp.
 reassociated = cc.get_supported_arguments('-fassociative-math', '-fno-signed-zeros')
 kernels = {
+  'conversion': [],
   'dense': reassociated,
   'elementwise': [],
   'losses': [],

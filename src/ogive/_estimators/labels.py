@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import DataConversionWarning
 
+from ogive import _kernels
 from ogive._fitting.warnings import warn
 from ogive._inputs.validation import MAX_CLASSES, as_real
 
@@ -59,8 +60,8 @@ def encode(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         raise ValueError("y has no rows: found 0 samples, while at least 2 are required.")
     if labels.dtype.kind == "c":
         raise ValueError("Complex data not supported: y must hold class labels.")
-    if labels.dtype.kind == "O":
-        classes, codes = _encode_objects(labels)
+    if labels.dtype.kind in "OUS":
+        classes, codes = _encode_by_hashing(labels)
     else:
         pair = _encode_pair(labels)
         if pair is not None:
@@ -79,8 +80,8 @@ def encode(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def distinct(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """`encode` for some of the rows, which may have one class."""
-    if labels.dtype.kind == "O":
-        return _encode_objects(labels)
+    if labels.dtype.kind in "OUS":
+        return _encode_by_hashing(labels)
     if (labels == labels[0]).all() and not _is_missing(labels[0]):
         return labels[:1].copy(), np.zeros(len(labels), np.intp)
     classes, codes = _encode_pair(labels) or _encode_many(labels)
@@ -157,13 +158,25 @@ def _encode_many(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return classes, np.searchsorted(classes, labels)
 
 
-def _encode_objects(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Hashing Python objects is many times quicker than sorting them."""
+def _encode_by_hashing(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Most rows repeat another's bytes, or its very object. Only the first of each is looked at."""
+    limit = min(len(labels), MAX_CLASSES)
+    grouped = _kernels.conversion.group_copies(np.ascontiguousarray(labels), limit)
+    rows: Any = range(len(labels)) if grouped is None else grouped[0]
+    firsts = labels if grouped is None else labels[rows]
+    is_text = labels.dtype.kind != "O"
+    classes, codes = _encode_many(firsts) if is_text else _encode_objects(firsts, rows)
+    return classes, codes if grouped is None else codes.take(grouped[1])
+
+
+def _encode_objects(labels: np.ndarray, rows: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Hashing Python objects is many times quicker than sorting them. `rows` has their rows."""
     values = labels.tolist()
     try:
         distinct = set(values)
         if any(map(_is_missing, distinct)):
-            raise _missing_label(*next(item for item in enumerate(values) if _is_missing(item[1])))
+            first = next(place for place, value in enumerate(values) if _is_missing(value))
+            raise _missing_label(rows[first], values[first])
         if len(distinct) > 2 and any(map(_is_fraction, distinct)):
             raise _continuous()
         _check_count(len(distinct))
