@@ -6,6 +6,7 @@ import copy
 from typing import Any
 
 from sklearn.base import BaseEstimator, clone
+from sklearn.utils.validation import check_is_fitted
 
 from ogive._estimators.base import LinearModel
 
@@ -17,7 +18,8 @@ def to_sklearn(model: Any) -> Any:
     ----------
     model : an ogive estimator, or a scikit-learn estimator that holds some
         Such as a Pipeline, at any depth: `SelectFromModel`, `OneVsRestClassifier` and a search's
-        `best_estimator_` are converted too. `model` is left as it is.
+        `best_estimator_` are converted too. An unfitted estimator with no fitted clone beside it,
+        such as a search's losing candidate, stays ogive's. `model` is left as it is.
 
     Raises
     ------
@@ -28,11 +30,10 @@ def to_sklearn(model: Any) -> Any:
         return model.to_sklearn()
     if not isinstance(model, BaseEstimator):
         raise TypeError(f"to_sklearn takes an estimator or a Pipeline, not {type(model).__name__}.")
+    check_is_fitted(model)
     found: list[LinearModel] = []
     _collect(model, found, set())
     fitted = [each for each in found if hasattr(each, "coef_")]
-    if found and not fitted:
-        found[0]._check_fitted()
     twins = {id(each): each.to_sklearn() for each in fitted}
     for template in found:
         if id(template) not in twins and (kin := _fitted_from(template, fitted)):

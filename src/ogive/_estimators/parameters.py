@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable
 from numbers import Integral
 from typing import Any
@@ -60,5 +61,6 @@ def rule(value: Any) -> str:
 def seed(random_state: Any) -> Any:
     """scikit-learn also takes a generator of random numbers as `random_state`."""
     if isinstance(random_state, np.random.RandomState):
-        return int(random_state.randint(2**31 - 1))
+        # A copy, as a meta-estimator such as RANSAC goes on to draw its samples from the same one.
+        return int(copy.deepcopy(random_state).randint(2**31 - 1))
     return random_state

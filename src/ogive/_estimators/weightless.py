@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ogive._fitting.compiled import open_solver, with_absent_classes
+from ogive._fitting.compiled import with_absent_classes
+from ogive._fitting.fit import fit
 from ogive._fitting.problem import Problem
 from ogive._fitting.results import History, Solution, Status
 from ogive._fitting.warnings import warn
@@ -32,7 +33,7 @@ def weighted_classes(classes: np.ndarray, totals: np.ndarray) -> np.ndarray | No
 def constant_model(data: Dataset) -> Solution:
     """The fit when one class has all the weight."""
     problem, weighted = data.problem, np.asarray(data.weighted)
-    open_solver(problem)  # its first pass checks the values of X
+    fit(problem._replace(max_iter=1), 1.0, 0.0)  # only a pass over X checks its values
     coef, intercept = with_absent_classes(weighted, np.zeros((1, problem.n_features)), np.zeros(1))
     if len(weighted) == 2:
         coef, intercept = coef[0], intercept[1] - intercept[0]
