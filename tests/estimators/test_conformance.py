@@ -162,7 +162,7 @@ def test_to_sklearn_predicts_the_same_and_refits_to_the_same_optimum(model):
     twin = model.fit(X, y).to_sklearn()
     assert type(twin) is getattr(linear_model, type(model).__name__.removesuffix("CV"))
     assert_allclose(twin.predict(X), model.predict(X))
-    twin = clone(twin).set_params(tol=1e-10).fit(X, y)
+    twin = clone(twin).set_params(**{"tol": 1e-10} if hasattr(twin, "tol") else {}).fit(X, y)
     assert_allclose(twin.coef_, model.coef_, atol=1e-6)
 
 
