@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
 
+import ogive
 from ogive._inputs.frames import (
     check_column_order,
     column_names,
@@ -86,7 +87,7 @@ def test_text_and_dates_are_refused_by_name(frame, value):
 @both_libraries
 def test_an_empty_column_is_named(frame):
     with pytest.raises(ValueError, match="Column 'bad' of X is empty"):
-        frame_to_array(frame({"good": [1.0, 2.0], "bad": [None, None]}))
+        ogive.solve(frame({"good": [1.0, 2.0], "bad": [None, None]}), [0, 1], alpha=1.0)
 
 
 @pytest.mark.parametrize("dtype", ["float64", "Int64", "boolean", "object", "int64[pyarrow]", None])
@@ -109,7 +110,7 @@ def test_other_columns_or_another_order_are_named(frame):
 
 
 @both_libraries
-@pytest.mark.parametrize("values", [["a", "b", "c"], ["1", "?", "3"], [None] * 3])
+@pytest.mark.parametrize("values", [["a", "b", "c"], ["1", "?", "3"]])
 def test_a_refusal_names_the_argument_that_the_frame_was_given_as(frame, values):
     with pytest.raises(ValueError, match="Column 'bad' of sample_weight is"):
         frame_to_array(frame({"bad": values}), "sample_weight")

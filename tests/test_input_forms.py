@@ -145,9 +145,8 @@ def test_a_read_only_memory_map_is_fitted(tmp_path):
 @pytest.mark.parametrize(
     ("cells", "message"),
     [
-        (["M", "B", "B"], "'bad' of X is not numeric.*Drop"),
-        (["1", "?", "3"], "'bad' of X is not numeric.*Drop"),
-        (["2020-01-01"] * 3, "'bad' of X is not numeric.*Drop"),
+        (["1", "?", "3"], r"'bad' of X is (text|not numeric).*'\?'"),
+        (["2020-01-01"] * 3, "'bad' of X is (text|not numeric).*'2020-01-01'"),
         (["", "", ""], "'bad'.*Drop"),
         (["1", "", "3"], "NaN at row 1, column 'bad'. Drop or impute"),
     ],

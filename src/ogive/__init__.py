@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from ogive._fitting.results import History, Path, Solution, Status
     from ogive._fitting.solve import solve, solve_path
     from ogive._fitting.warnings import ConvergenceWarning, SeparationWarning
+    from ogive._inputs.table_reader import UnknownLevelWarning
     from ogive._model.model_file import load_predictor
     from ogive._model.predictor import Predictor
     from ogive._selection import Curve, GridEdgeWarning
@@ -57,6 +58,7 @@ __all__ = [
     "SeparationWarning",
     "Solution",
     "Status",
+    "UnknownLevelWarning",
     "cross_entropy",
     "gradient",
     "gradient_step",
@@ -84,6 +86,7 @@ _HOMES = {
         "LinearRegression LogisticRegression LogisticRegressionCV load save to_sklearn"
     ),
     "_model.model_file": "load_predictor",
+    "_inputs.table_reader": "UnknownLevelWarning",
     "_model.predictor": "Predictor",
     "_fitting.results": "History Path Solution Status",
     "_selection": "Curve GridEdgeWarning",

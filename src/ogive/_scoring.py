@@ -21,6 +21,7 @@ from ogive._inputs.matrices import (
     rows_from,
     wrap,
 )
+from ogive._inputs.table import Table
 from ogive._inputs.validation import Floats, as_offset
 from ogive._runtime.team import Team
 from ogive._runtime.threads import new_team, thread_count
@@ -133,6 +134,7 @@ class Scorer:
     def _fill(self, out: Floats, X: Any, offset: Any, n_jobs: int | None, given: Any) -> Floats:
         offset, used = None if offset is None else offset.ravel(), X
         if self.columns is not None:
+            X = X.tocsr() if type(X) is Table else X
             with np.errstate(all="ignore"):  # the product would miss a NaN in the other columns
                 if not np.isfinite((X if isinstance(X, np.ndarray) else X.data).sum()):
                     check_finite(X, column_names(given))

@@ -193,7 +193,7 @@ def test_bad_shapes_and_weights_are_named(draw):
         "two dimensions": {"X": lazy[:, 0]},
         "0 sample": {"X": lazy[lazy[:, 0] > 99], "y": chunked(y)[lazy[:, 0] > 99]},
         "Complex": {"X": lazy * 1j},
-        "'city' of X is not numeric": {"X": frame},
+        "'city' of X are not known to Dask": {"X": frame},
         "only arrays, DataFrames and Series": {"X": dask.delayed(X)},
     }
     for message, changed in cases.items():

@@ -9,6 +9,7 @@ from scipy import sparse, special
 from ogive._data.access import Access
 from ogive._fitting.compiled import open_solver
 from ogive._fitting.problem import pose
+from ogive._inputs.table import Table
 
 N_ROWS, N_FEATURES, N_CLASSES = 230, 7, 3
 ROW_CHUNKS = (90, 0, 1, 39, 100)
@@ -32,7 +33,16 @@ def mapped(dtype):
     return store
 
 
+def table(X, folder):
+    """Each column in a type of its own, and the last three as the codes of one category."""
+    types = ["float32", "int8", "int64", "float64"]
+    numbers = {j: X[:, j].astype(dtype) for j, dtype in enumerate(types)}
+    codes = np.where(X[:, 4:].any(axis=1), 4 + X[:, 4:].argmax(axis=1), -1)
+    return Table(numbers, codes.astype(np.int32)[:, None], N_FEATURES)
+
+
 STORAGES = {
+    "table": table,
     **{
         f"{order}-{dtype}": lambda X, _, order=order, dtype=dtype: X.astype(dtype, order)
         for order in "CF"
@@ -103,6 +113,8 @@ def close(found, expected, tolerance=1e-11):
 @pytest.mark.parametrize("storage", STORAGES)
 def test_sums_match_numpy(storage, loss, selected, plain, tmp_path):
     X, y, options = draw(loss, plain)
+    if storage == "table":
+        X[:, 4:] = np.eye(4)[X[:, 4].astype(int) % 4, :3]
     data = open_solver(pose(STORAGES[storage](X, tmp_path), y, loss=loss, **options)).data
     access, width, rng = Access(data), data.n_outputs, np.random.default_rng(1)
     assert access.prepare() == 0

@@ -17,6 +17,8 @@ from ogive._fitting import warnings as _warnings
 from ogive._fitting.fit import fit
 from ogive._fitting.problem import Problem, pose
 from ogive._fitting.results import Path, Solution
+from ogive._fitting.solve import without_references
+from ogive._inputs.encoding import coef_names
 from ogive._inputs.validation import as_count, as_flag
 from ogive._model.inference import standard_errors
 from ogive._model.pickles import describe_mismatch, stamped, unstamped
@@ -29,7 +31,7 @@ Attributes = dict[str, Any]
 Start = tuple[np.ndarray, Any]  # coef and intercept
 
 # Not every fit sets these, so a new fit must not leave the last one's behind.
-_OPTIONAL_ATTRIBUTES = ("feature_names_in_", "residual_dof_", "cv_results_")
+_OPTIONAL_ATTRIBUTES = ("feature_names_in_", "residual_dof_", "cv_results_", "encoding_")
 
 
 class ConvergenceWarning(_warnings.ConvergenceWarning, exceptions.ConvergenceWarning):
@@ -52,6 +54,19 @@ class LinearModel(BaseEstimator):
 
     # Set on the copies that scorers get, which call predict with X alone.
     _scoring_offset: Any = None
+
+    @property
+    def categories_(self) -> dict[Any, list[Any]]:
+        """The levels of each categorical column."""
+        self._check_fitted()
+        return self.encoding_.categories if "encoding_" in vars(self) else {}
+
+    @property
+    def coef_names_(self) -> np.ndarray:
+        """A name for each coefficient: the column's, with a level or "missing" in brackets."""
+        self._check_fitted()
+        encoding, names = map(vars(self).get, ("encoding_", "feature_names_in_"))
+        return coef_names(encoding, names, np.shape(self.coef_)[-1])
 
     def predict(self, X: Any, offset: Any = None) -> np.ndarray:
         """Predict each row's label, or a regressor's target.
@@ -81,7 +96,7 @@ class LinearModel(BaseEstimator):
         Raises
         ------
         ValueError
-            If the model has a threshold or an offset, which scikit-learn's would ignore.
+            If the model has a threshold, an offset, levels or means, which scikit-learn's lacks.
         """
         predictor = self.predictor()
         if predictor.threshold != 0.5:
@@ -91,6 +106,11 @@ class LinearModel(BaseEstimator):
             )
         if predictor.needs_offset:
             raise ValueError("scikit-learn's model would lose the offset that this one needs.")
+        if predictor.encoding is not None and not predictor.encoding.is_plain:
+            raise ValueError(
+                "scikit-learn's model would lose the levels and means of this one's table. Encode "
+                "and impute in a Pipeline, and fit on the result."
+            )
         twin = self._sklearn_twin()
         twin.coef_, twin.n_features_in_ = predictor.coef.copy(), predictor.coef.shape[-1]
         twin.intercept_ = predictor.intercept.copy()[()]
@@ -101,7 +121,8 @@ class LinearModel(BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
+        tags.input_tags.sparse = self.missing != "indicator"
+        tags.input_tags.allow_nan = self.missing == "indicator"
         return tags
 
     def __getstate__(self) -> Attributes:
@@ -135,6 +156,8 @@ class LinearModel(BaseEstimator):
             "feature_names": state.get("feature_names_in_"),
             "needs_offset": state.get("needs_offset_", False),
             "n_jobs": self.n_jobs,
+            "encoding": state.get("encoding_"),
+            "handle_unknown": state.get("handle_unknown", "warn"),
         }
 
     def _dense_coef(self) -> np.ndarray:
@@ -149,9 +172,6 @@ class LinearModel(BaseEstimator):
         copy.__dict__ = self.__dict__ | attributes
         return copy
 
-    def _bounds(self, X: Any) -> Any:
-        return self.bounds
-
     def _problem(
         self, X: Any, y: np.ndarray, loss: str, weights: Any, offset: Any, n_classes: int | None
     ) -> Problem:
@@ -162,7 +182,11 @@ class LinearModel(BaseEstimator):
             sample_weight=weights,
             offset=offset,
             penalty_factor=self.penalty_factor,
-            bounds=self._bounds(X),
+            bounds=self.bounds,
+            positive=as_flag(getattr(self, "positive", False), "positive"),
+            categorical_features=self.categorical_features,
+            missing=self.missing,
+            handle_unknown=self.handle_unknown,
             standardize=self.standardize,
             fit_intercept=self.fit_intercept,
             n_classes=n_classes,
@@ -182,14 +206,14 @@ class LinearModel(BaseEstimator):
             return None
         return coef, np.full(len(coef), self.intercept_ if self.fit_intercept else 0.0)
 
-    def _solve(
-        self, problem: Problem, alpha: Any, l1_ratio: float, start: Start | None
-    ) -> Solution:
+    def _solve(self, data: Dataset, alpha: Any, l1_ratio: float, start: Start | None) -> Solution:
+        """The final fit. It leaves `data` with the reference levels that this strength needs."""
+        data.problem = data.problem.at_strength(alpha)
         solution = fit(
-            problem,
+            data.problem,
             alpha,
             l1_ratio,
-            start=start,
+            start=without_references(data.problem, start),
             solver=parameters.solver(self.solver),
             keep_history=as_flag(self.keep_history, "keep_history"),
             verbose=self._solver_verbosity(),
@@ -211,6 +235,8 @@ class LinearModel(BaseEstimator):
         problem = data.problem
         if not fitted["converged_"] or data.class_weight is not None or problem.lower is not None:
             return {}
+        if problem.encoding is not None and problem.encoding.categorical:
+            return {}
         errors, dof = standard_errors(
             problem.X,
             data.y,
@@ -227,9 +253,12 @@ class LinearModel(BaseEstimator):
         problem, state = data.problem, self.__dict__.copy()
         for name in _OPTIONAL_ATTRIBUTES:
             state.pop(name, None)
-        state["n_features_in_"] = problem.n_features
-        if problem.feature_names is not None:
-            state["feature_names_in_"] = np.array(problem.feature_names, dtype=object)
+        state["n_features_in_"], names = problem.n_features, problem.feature_names
+        if (encoding := problem.encoding) is not None:
+            state["n_features_in_"], names = len(encoding.columns), encoding.text_names
+            state["encoding_"] = encoding
+        if names is not None:
+            state["feature_names_in_"] = np.array(names, dtype=object)
         state["needs_offset_"] = problem.offset is not None
         state["standard_errors_"] = None
         state.update(fitted)

@@ -104,7 +104,7 @@ class Classifier(penalty.NamesItsPenalty, ClassifierMixin, LinearModel):
         if data.has_one_class:
             solution = weightless.constant_model(data)
         else:
-            solution = self._solve(problem, strength.mean_alpha, l1_ratio, start)
+            solution = self._solve(data, strength.mean_alpha, l1_ratio, start)
         coef, intercept = solution.coef, np.array(solution.intercept, ndmin=1)
         if problem.present is not None:
             coef, intercept = weightless.rank_last(problem, coef, intercept)

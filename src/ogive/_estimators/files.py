@@ -18,6 +18,7 @@ from ogive._fitting.compact import Compact
 from ogive._fitting.descent import GradientDescent
 from ogive._fitting.results import History
 from ogive._fitting.warnings import warn
+from ogive._inputs.encoding import Encoding
 from ogive._model import model_file
 from ogive._model.json_values import decode, encode
 from ogive._selection.curve import Curve
@@ -36,7 +37,7 @@ _SPLITTERS = (
 )
 # The classes that a file may hold. Each is rebuilt by passing its fields to its constructor.
 _RECORDS: dict[str, type] = {
-    **{kind.__name__: kind for kind in (History, GradientDescent, Curve, Compact)},
+    **{kind.__name__: kind for kind in (History, GradientDescent, Curve, Compact, Encoding)},
     **{name: getattr(model_selection, name) for name in _SPLITTERS},
 }
 _FITTED_NAME = re.compile(r"[A-Za-z]\w*_")

@@ -32,8 +32,8 @@ class ElasticNet(MultiOutputMixin, SparseRegressor):
         Keep every coefficient at or above 0.
     warm_start : bool, default=False
         Start from the last fit, unless the number of columns or targets has changed.
-    standardize, penalty_factor, bounds, solver, tol, max_iter, random_state, n_jobs, verbose, \
-keep_history
+    standardize, penalty_factor, bounds, categorical_features, missing, handle_unknown, solver, \
+tol, max_iter, random_state, n_jobs, verbose, keep_history
         As in `LogisticRegression`.
     precompute, copy_X, selection
         scikit-learn's, with no effect: the method follows from the problem, and X is only read.
@@ -52,7 +52,7 @@ keep_history
         Its objectives are summed over the targets.
     standard_errors_ : ndarray of shape (1 + n_features,) or (n_targets, 1 + n_features), or None
         The intercept's comes first. Only for unpenalised, unbounded fits, with `residual_dof_`.
-    needs_offset_, n_features_in_, feature_names_in_
+    needs_offset_, n_features_in_, feature_names_in_, categories_, coef_names_
         As in `LogisticRegression`.
     """
 
@@ -70,6 +70,9 @@ keep_history
         standardize: bool = False,
         penalty_factor: Any = None,
         bounds: Any = None,
+        categorical_features: Any = "from_dtype",
+        missing: str = "error",
+        handle_unknown: str = "warn",
         solver: Any = "auto",
         tol: float = 1e-7,
         max_iter: int = parameters.MAX_ITER,
@@ -89,6 +92,9 @@ keep_history
         self.standardize = standardize
         self.penalty_factor = penalty_factor
         self.bounds = bounds
+        self.categorical_features = categorical_features
+        self.missing = missing
+        self.handle_unknown = handle_unknown
         self.solver = solver
         self.tol = tol
         self.max_iter = max_iter
@@ -150,6 +156,9 @@ class Lasso(ElasticNet):
         standardize: bool = False,
         penalty_factor: Any = None,
         bounds: Any = None,
+        categorical_features: Any = "from_dtype",
+        missing: str = "error",
+        handle_unknown: str = "warn",
         solver: Any = "auto",
         tol: float = 1e-7,
         max_iter: int = parameters.MAX_ITER,
@@ -168,6 +177,9 @@ class Lasso(ElasticNet):
         self.standardize = standardize
         self.penalty_factor = penalty_factor
         self.bounds = bounds
+        self.categorical_features = categorical_features
+        self.missing = missing
+        self.handle_unknown = handle_unknown
         self.solver = solver
         self.tol = tol
         self.max_iter = max_iter
@@ -192,8 +204,9 @@ class Ridge(MultiOutputMixin, RidgeRegressor):
     ----------
     alpha : float or array of shape (n_targets,), default=1.0
         The penalty's strength against the summed squared error. 0 is ordinary least squares.
-    fit_intercept, positive, warm_start, standardize, penalty_factor, bounds, solver, tol, \
-max_iter, random_state, n_jobs, verbose, keep_history, copy_X
+    fit_intercept, positive, warm_start, standardize, penalty_factor, bounds, \
+categorical_features, missing, handle_unknown, solver, tol, max_iter, random_state, n_jobs, \
+verbose, keep_history, copy_X
         As in `ElasticNet`.
 
     Attributes
@@ -204,7 +217,7 @@ max_iter, random_state, n_jobs, verbose, keep_history, copy_X
     objective_, gap_ : float or ndarray of shape (n_targets,)
         On the scale that all of ogive uses: the sum above, over twice the total weight.
     coef_, intercept_, converged_, history_, standard_errors_, needs_offset_, n_features_in_, \
-feature_names_in_
+feature_names_in_, categories_, coef_names_
         As in `ElasticNet`.
     """
 
@@ -220,6 +233,9 @@ feature_names_in_
         standardize: bool = False,
         penalty_factor: Any = None,
         bounds: Any = None,
+        categorical_features: Any = "from_dtype",
+        missing: str = "error",
+        handle_unknown: str = "warn",
         solver: Any = "auto",
         tol: float = 1e-7,
         max_iter: int = parameters.MAX_ITER,
@@ -236,6 +252,9 @@ feature_names_in_
         self.standardize = standardize
         self.penalty_factor = penalty_factor
         self.bounds = bounds
+        self.categorical_features = categorical_features
+        self.missing = missing
+        self.handle_unknown = handle_unknown
         self.solver = solver
         self.tol = tol
         self.max_iter = max_iter

@@ -39,8 +39,8 @@ class ElasticNetCV(CrossValidated, SparseRegressor):
         Any scikit-learn scorer. None is the mean squared error.
     rule, n_jobs, verbose
         As in `LogisticRegressionCV`.
-    fit_intercept, positive, standardize, penalty_factor, bounds, solver, tol, max_iter, \
-random_state, keep_history, precompute, copy_X, selection
+    fit_intercept, positive, standardize, penalty_factor, bounds, categorical_features, missing, \
+handle_unknown, solver, tol, max_iter, random_state, keep_history, precompute, copy_X, selection
         As in `ElasticNet`. Each fold finds its own deviations.
 
     Attributes
@@ -54,7 +54,7 @@ random_state, keep_history, precompute, copy_X, selection
     cv_curve_ : Curve
         The mean scores, their standard errors, and both rules' choices.
     coef_, intercept_, n_iter_, objective_, gap_, dual_gap_, converged_, history_, \
-standard_errors_, needs_offset_, n_features_in_, feature_names_in_
+standard_errors_, needs_offset_, n_features_in_, feature_names_in_, categories_, coef_names_
         As in `ElasticNet`.
     """
 
@@ -75,6 +75,9 @@ standard_errors_, needs_offset_, n_features_in_, feature_names_in_
         standardize: bool = False,
         penalty_factor: Any = None,
         bounds: Any = None,
+        categorical_features: Any = "from_dtype",
+        missing: str = "error",
+        handle_unknown: str = "warn",
         solver: Any = "auto",
         tol: float = 1e-7,
         max_iter: int = parameters.MAX_ITER,
@@ -98,6 +101,9 @@ standard_errors_, needs_offset_, n_features_in_, feature_names_in_
         self.standardize = standardize
         self.penalty_factor = penalty_factor
         self.bounds = bounds
+        self.categorical_features = categorical_features
+        self.missing = missing
+        self.handle_unknown = handle_unknown
         self.solver = solver
         self.tol = tol
         self.max_iter = max_iter
@@ -178,6 +184,9 @@ class LassoCV(ElasticNetCV):
         standardize: bool = False,
         penalty_factor: Any = None,
         bounds: Any = None,
+        categorical_features: Any = "from_dtype",
+        missing: str = "error",
+        handle_unknown: str = "warn",
         solver: Any = "auto",
         tol: float = 1e-7,
         max_iter: int = parameters.MAX_ITER,
@@ -200,6 +209,9 @@ class LassoCV(ElasticNetCV):
         self.standardize = standardize
         self.penalty_factor = penalty_factor
         self.bounds = bounds
+        self.categorical_features = categorical_features
+        self.missing = missing
+        self.handle_unknown = handle_unknown
         self.solver = solver
         self.tol = tol
         self.max_iter = max_iter

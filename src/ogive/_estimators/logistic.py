@@ -44,6 +44,14 @@ class LogisticRegression(Classifier):
         Each column's fⱼ. 0 leaves a column unpenalised.
     bounds : (lower, upper) or dict of them by column name, optional
         Limits on the coefficients, as numbers or arrays.
+    categorical_features : "from_dtype" or list of names or positions, default="from_dtype"
+        A frame's text, category and enum columns get a coefficient for each level, and so do
+        those listed.
+    missing : {"error", "indicator"}, default="error"
+        "indicator" makes a missing category a level. A missing number becomes its column's mean,
+        and a column with gaps gets an indicator.
+    handle_unknown : {"warn", "ignore", "error"}, default="warn"
+        What to do about a level that the fit never saw, which scores 0.
     solver : "auto" or GradientDescent, default="auto"
         scikit-learn's names are taken too, and mean "auto".
     tol : float, default=1e-7
@@ -79,6 +87,10 @@ class LogisticRegression(Classifier):
     standard_errors_ : ndarray of shape (1 + n_features,) or None
         The intercept's comes first. Only for unpenalised, unbounded fits of two classes.
     needs_offset_ : bool
+    categories_ : dict
+        The levels of each categorical column.
+    coef_names_ : ndarray of str
+        One for each coefficient. A table's categories and gaps give it more of them than columns.
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features,)
         Only when X was a frame with named columns.
@@ -100,6 +112,9 @@ class LogisticRegression(Classifier):
         standardize: bool = False,
         penalty_factor: Any = None,
         bounds: Any = None,
+        categorical_features: Any = "from_dtype",
+        missing: str = "error",
+        handle_unknown: str = "warn",
         solver: Any = "auto",
         tol: float = 1e-7,
         max_iter: int = parameters.MAX_ITER,
@@ -123,6 +138,9 @@ class LogisticRegression(Classifier):
         self.standardize = standardize
         self.penalty_factor = penalty_factor
         self.bounds = bounds
+        self.categorical_features = categorical_features
+        self.missing = missing
+        self.handle_unknown = handle_unknown
         self.solver = solver
         self.tol = tol
         self.max_iter = max_iter

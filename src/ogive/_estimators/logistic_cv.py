@@ -51,8 +51,9 @@ class LogisticRegressionCV(CrossValidated, Classifier):
         Threads, which work on separate folds. The result does not depend on it.
     verbose : int, default=0
         1 shows a progress bar, and 2 the final fit's iterations as well.
-    penalty, fit_intercept, class_weight, threshold, standardize, penalty_factor, bounds, solver, \
-tol, max_iter, random_state, keep_history, multi_class, dual, intercept_scaling
+    penalty, fit_intercept, class_weight, threshold, standardize, penalty_factor, bounds, \
+categorical_features, missing, handle_unknown, solver, tol, max_iter, random_state, keep_history, \
+multi_class, dual, intercept_scaling
         As in `LogisticRegression`. Each fold finds its own deviations.
     use_legacy_attributes : False
         scikit-learn's. The attributes are always laid out as below.
@@ -71,7 +72,7 @@ tol, max_iter, random_state, keep_history, multi_class, dual, intercept_scaling
     cv_curve_ : Curve
         The mean scores, their standard errors, and both rules' choices, by mean_alpha.
     classes_, coef_, intercept_, objective_, gap_, converged_, history_, standard_errors_, \
-needs_offset_, n_features_in_, feature_names_in_
+needs_offset_, n_features_in_, feature_names_in_, categories_, coef_names_
         As in `LogisticRegression`.
     """
 
@@ -97,6 +98,9 @@ needs_offset_, n_features_in_, feature_names_in_
         standardize: bool = False,
         penalty_factor: Any = None,
         bounds: Any = None,
+        categorical_features: Any = "from_dtype",
+        missing: str = "error",
+        handle_unknown: str = "warn",
         solver: Any = "auto",
         tol: float = 1e-7,
         max_iter: int = parameters.MAX_ITER,
@@ -124,6 +128,9 @@ needs_offset_, n_features_in_, feature_names_in_
         self.standardize = standardize
         self.penalty_factor = penalty_factor
         self.bounds = bounds
+        self.categorical_features = categorical_features
+        self.missing = missing
+        self.handle_unknown = handle_unknown
         self.solver = solver
         self.tol = tol
         self.max_iter = max_iter

@@ -16,15 +16,16 @@ class LinearRegression(MultiOutputMixin, RidgeRegressor):
 
     Parameters
     ----------
-    fit_intercept, positive, warm_start, standardize, penalty_factor, bounds, solver, tol, \
-max_iter, random_state, n_jobs, verbose, keep_history, copy_X
+    fit_intercept, positive, warm_start, standardize, penalty_factor, bounds, \
+categorical_features, missing, handle_unknown, solver, tol, max_iter, random_state, n_jobs, \
+verbose, keep_history, copy_X
         As in `ElasticNet`.
 
     Attributes
     ----------
     coef_ : ndarray of shape (n_features,), or (n_targets, n_features) for any 2-D y
     intercept_, n_iter_, objective_, gap_, converged_, history_, standard_errors_, needs_offset_, \
-n_features_in_, feature_names_in_
+n_features_in_, feature_names_in_, categories_, coef_names_
         As in `Ridge`.
     """
 
@@ -40,6 +41,9 @@ n_features_in_, feature_names_in_
         standardize: bool = False,
         penalty_factor: Any = None,
         bounds: Any = None,
+        categorical_features: Any = "from_dtype",
+        missing: str = "error",
+        handle_unknown: str = "warn",
         solver: Any = "auto",
         tol: float = 1e-7,
         max_iter: int = parameters.MAX_ITER,
@@ -55,6 +59,9 @@ n_features_in_, feature_names_in_
         self.standardize = standardize
         self.penalty_factor = penalty_factor
         self.bounds = bounds
+        self.categorical_features = categorical_features
+        self.missing = missing
+        self.handle_unknown = handle_unknown
         self.solver = solver
         self.tol = tol
         self.max_iter = max_iter

@@ -14,10 +14,7 @@ from ogive._data.chunks.vectors import as_rows
 from ogive._estimators.base import Attributes, LinearModel, Start
 from ogive._estimators.labels import require_target
 from ogive._fitting.pairing import check_rows
-from ogive._inputs.constraints import as_bounds
-from ogive._inputs.frames import column_names
-from ogive._inputs.matrices import is_dask, refuse_dask, schema
-from ogive._inputs.validation import as_flag
+from ogive._inputs.matrices import is_dask, refuse_dask
 from ogive._selection.dataset import Dataset
 
 
@@ -42,14 +39,6 @@ class Regressor(RegressorMixin, LinearModel):
             alpha=self.alpha_, fit_intercept=self.fit_intercept, positive=self.positive, **penalty
         )
 
-    def _bounds(self, X: Any) -> Any:
-        if not as_flag(self.positive, "positive"):
-            return self.bounds
-        if self.bounds is None:
-            return 0.0, None
-        lower, upper = as_bounds(self.bounds, np.shape(X)[-1], column_names(schema(X)))
-        return 0.0 if lower is None else np.maximum(lower, 0.0), upper
-
     def _dataset(self, X: Any, y: Any, sample_weight: Any, offset: Any) -> Dataset:
         check_rows(X, y)
         y = as_targets(y)
@@ -67,7 +56,7 @@ class Regressor(RegressorMixin, LinearModel):
         self, data: Dataset, alpha: Any, l1_ratio: float, start: Start | None
     ) -> tuple[Attributes, Any]:
         """`alpha` may have an entry for each target. `start` has a row for each."""
-        solution, one = self._solve(data.problem, alpha, l1_ratio, start), data.n_targets == 1
+        solution, one = self._solve(data, alpha, l1_ratio, start), data.n_targets == 1
         fitted = {
             "coef_": solution.coef,
             "intercept_": np.float64(solution.intercept) if one else solution.intercept,

@@ -41,8 +41,8 @@ class RidgeCV(MultiOutputMixin, CrossValidated, RidgeRegressor):
         Choose for each column of y separately. Leave-one-out only.
     rule, n_jobs, verbose
         As in `LogisticRegressionCV`.
-    fit_intercept, standardize, penalty_factor, bounds, solver, tol, max_iter, random_state, \
-keep_history
+    fit_intercept, standardize, penalty_factor, bounds, categorical_features, missing, \
+handle_unknown, solver, tol, max_iter, random_state, keep_history
         As in `Ridge`.
     gcv_mode
         scikit-learn's, with no effect: the method follows from the shape of X.
@@ -56,7 +56,7 @@ keep_history
     cv_curve_ : Curve
         The mean scores over all targets, their standard errors, and both rules' choices.
     coef_, intercept_, n_iter_, objective_, gap_, converged_, history_, standard_errors_, \
-needs_offset_, n_features_in_, feature_names_in_
+needs_offset_, n_features_in_, feature_names_in_, categories_, coef_names_
         As in `Ridge`.
     """
 
@@ -76,6 +76,9 @@ needs_offset_, n_features_in_, feature_names_in_
         standardize: bool = False,
         penalty_factor: Any = None,
         bounds: Any = None,
+        categorical_features: Any = "from_dtype",
+        missing: str = "error",
+        handle_unknown: str = "warn",
         solver: Any = "auto",
         tol: float = 1e-7,
         max_iter: int = parameters.MAX_ITER,
@@ -95,6 +98,9 @@ needs_offset_, n_features_in_, feature_names_in_
         self.standardize = standardize
         self.penalty_factor = penalty_factor
         self.bounds = bounds
+        self.categorical_features = categorical_features
+        self.missing = missing
+        self.handle_unknown = handle_unknown
         self.solver = solver
         self.tol = tol
         self.max_iter = max_iter

@@ -11,7 +11,7 @@ from ogive._fitting.problem import Problem, pose
 from ogive._fitting.results import Solution, Status
 from ogive._fitting.solve import start_point
 from ogive._fitting.warnings import warn_unless_converged
-from ogive._inputs.frames import column_names
+from ogive._inputs.frames import column_names, is_frame, refuse_categorical
 from ogive._inputs.losses import loss_named
 from ogive._inputs.matrices import as_matrix, is_sparse, refuse_dask
 from ogive._inputs.validation import MAX_CLASSES, Floats, as_floats, as_numbers
@@ -96,6 +96,9 @@ def _split_inputs(
 ) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     """The arguments that all fits share, and those with a leading axis over the fits."""
     refuse_dask("solve_many", X=X, y=y, sample_weight=sample_weight, offset=offset)
+    if is_frame(X):
+        refuse_categorical(X, "solve_many")
+        X = as_matrix(X)
     X = X if is_sparse(X) else as_numbers(X, "X")
     shared: dict[str, Any] = {}
     stacks: dict[str, NDArray[Any]] = {}

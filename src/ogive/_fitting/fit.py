@@ -72,7 +72,9 @@ def _fit_each_target(
         for number, own_start in enumerate(starts)
     ]
     names = "coef", "intercept", "objective", "gap", "n_iter", "converged", "status"
-    fields = {name: np.array([getattr(each, name) for each in fits]) for name in names}
+    fields: dict[str, Any] = {
+        name: np.array([getattr(each, name) for each in fits]) for name in names
+    }
     return Solution(**fields, history=joint_history([each.history for each in fits]))
 
 

@@ -21,6 +21,7 @@ from ogive._fitting.outliers import bulk_variances
 from ogive._fitting.problem import Problem
 from ogive._fitting.results import Path, Status
 from ogive._fitting.row_space import RowSpace
+from ogive._inputs.table import Table
 from ogive._inputs.validation import Floats, as_floats
 
 
@@ -71,7 +72,7 @@ def _run_path(
     else:
         smaller = _run_path(space.problem, alphas, l1_ratio, None, None)
         coefs, intercepts = space.expand(smaller.coefs), smaller.intercepts
-    plain = problem.loss.quadratic or space
+    plain = problem.loss.quadratic or space or type(problem.X) is Table
     newton.expect_path(None if plain else bulk_variances(problem, newton.data))
     if start is not None:
         newton.start_from(*start_arrays(problem, start), False)
@@ -97,5 +98,7 @@ def _run_path(
         loss=problem.loss.name,
         l1_ratio=float(l1_ratio),
         feature_names=problem.feature_names,
+        encoding=problem.encoding,
+        handle_unknown=problem.handle_unknown,
         needs_offset=problem.offset is not None,
     )

@@ -10,18 +10,15 @@ import numpy as np
 from ogive._data.chunks.blocks import LocalRows
 from ogive._data.chunks.survey import Chunks, take_survey
 from ogive._data.chunks.vectors import as_column, as_rows
+from ogive._fitting.features import read_matrix
 from ogive._fitting.pairing import check_rows
+from ogive._inputs import table_refits
 from ogive._inputs.constraints import as_bounds, as_factors
-from ogive._inputs.frames import column_names
+from ogive._inputs.encoding import Encoding
 from ogive._inputs.losses import LossKind, loss_named
-from ogive._inputs.matrices import (
-    as_matrix,
-    check_shape,
-    is_dask,
-    is_unreadable_map,
-    refuse_dask,
-    schema,
-)
+from ogive._inputs.matrices import is_dask, is_unreadable_map, refuse_dask
+from ogive._inputs.table_reader import as_unknown_policy
+from ogive._inputs.table_survey import TableOptions
 from ogive._inputs.validation import (
     MAX_COORDINATES,
     Floats,
@@ -45,7 +42,9 @@ class Problem(NamedTuple):
 
     X: Any
     loss: LossKind
-    feature_names: Any
+    feature_names: Any  # one for each column of X, or None
+    encoding: Encoding | None  # how X was made from the user's table
+    handle_unknown: str
     factors: Floats | None
     lower: Floats | None  # both bounds are None, or neither
     upper: Floats | None
@@ -100,7 +99,10 @@ class Problem(NamedTuple):
         offset: Any = _KEEP,
         n_jobs: Any = _KEEP,
     ) -> Problem:
-        """A problem on the same X, which is neither copied nor checked again."""
+        """A problem on the same X, which is neither copied nor checked again.
+
+        A table's missing numbers get the means under the new weights: see `Encoding.restate`.
+        """
         n_jobs = self.n_jobs if n_jobs is _KEEP else n_jobs
         rows = _read_rows(
             self.X,
@@ -111,7 +113,39 @@ class Problem(NamedTuple):
                 self.loss, self.n_classes, self.standardize, n_jobs, y is _KEEP and self.n_targets
             ),
         )
-        return self._replace(n_jobs=n_jobs, **rows)
+        problem = self._replace(n_jobs=n_jobs, **rows)
+        if self.encoding is None or sample_weight is _KEEP or self.chunks is not None:
+            return problem
+        X, encoding = table_refits.with_means_of(problem.X, self.encoding, problem.weights)
+        return problem._replace(X=X, encoding=encoding)._with_weighted_references()
+
+    def at_strength(self, alpha: Any) -> Problem:
+        """The problem to fit at `alpha`: at 0, every categorical column is unpenalised."""
+        if self.encoding is None or not self.encoding.categorical or np.any(alpha):
+            return self
+        return self._with_references(self.encoding, np.zeros(self.n_features))
+
+    @property
+    def references(self) -> list[int]:
+        """The first levels of unpenalised columns, beside an intercept. X has zeros for them."""
+        return self.encoding.first_levels if self.encoding and self.fit_intercept else []
+
+    def _with_references(self, encoding: Encoding, factors: Floats) -> Problem:
+        problem = self._replace(encoding=table_refits.mark_unpenalised(encoding, factors))
+        if not (places := problem.references):
+            return problem
+        if self.lower is not None and self.upper is not None:
+            lower, upper = self.lower.copy(), self.upper.copy()
+            lower[places], upper[places] = -np.inf, np.inf
+            problem = problem._replace(lower=lower, upper=upper)
+        problem = problem._replace(X=table_refits.without_levels(self.X, places))
+        return problem._with_weighted_references() if self.chunks is None else problem.replace()
+
+    def _with_weighted_references(self) -> Problem:
+        if self.encoding is None or self.weights is None or not self.references:
+            return self
+        places = table_refits.substitute_references(self.X, self.encoding, self.weights)
+        return self._replace(X=table_refits.without_levels(self.X, places))
 
     def target(self, number: int) -> Problem:
         """The problem of one of several targets."""
@@ -138,6 +172,9 @@ def pose(
     bounds: Any = None,
     standardize: bool = False,
     fit_intercept: bool = True,
+    categorical_features: Any = "from_dtype",
+    missing: str = "error",
+    handle_unknown: str = "warn",
     tol: float = 1e-7,
     max_iter: int = 1000,
     n_jobs: int | None = None,
@@ -145,6 +182,7 @@ def pose(
     n_classes: int | None = None,
     feature_names: Any = None,
     by_targets: bool = False,
+    positive: bool = False,
 ) -> Problem:
     """Check the arguments of `ogive.solve`. X's values are left for the first pass to check.
 
@@ -152,15 +190,17 @@ def pose(
     """
     check_rows(X, y, sample_weight, offset)
     kind, standardize = loss_named(loss), as_flag(standardize, "standardize")
-    if feature_names is None and type(X) is not np.ndarray:
-        feature_names = column_names(schema(X))
     if n_jobs is not None:
         thread_count(n_jobs)
-    X = _read_matrix(X)
-    lower, upper = as_bounds(bounds, X.shape[1], feature_names)
-    return Problem(
+    options = TableOptions.checked(categorical_features, missing)
+    X, encoding, names = read_matrix(X, options, sample_weight)
+    feature_names = names if feature_names is None else feature_names
+    lower, upper = as_bounds(bounds, X.shape[1], feature_names, positive)
+    problem = Problem(
         loss=kind,
         feature_names=feature_names,
+        encoding=encoding,
+        handle_unknown=as_unknown_policy(handle_unknown),
         factors=as_factors(penalty_factor, X.shape[1], feature_names),
         lower=lower,
         upper=upper,
@@ -174,22 +214,14 @@ def pose(
             X, y, sample_weight, offset, _Reading(kind, n_classes, standardize, n_jobs, by_targets)
         ),
     )
+    if encoding is None or problem.factors is None:
+        return problem
+    return problem._with_references(encoding, problem.factors)
 
 
 def refuse_one_class(weights: Any) -> NoReturn:
     where = "" if weights is None else " among the rows whose sample_weight is not zero"
     raise ValueError(f"y has only one class{where}; a classifier needs at least 2 classes.")
-
-
-def _read_matrix(X: Any) -> Any:
-    if is_unreadable_map(X):
-        check_shape(X.shape)
-        return np.asarray(X)
-    if type(X) is not np.ndarray and is_dask(X):
-        from ogive._data.chunks.dask_arrays import as_dask_matrix
-
-        return as_dask_matrix(X)
-    return as_matrix(X)
 
 
 def _read_rows(X: Any, y: Any, weights: Any, offset: Any, reading: _Reading) -> dict[str, Any]:

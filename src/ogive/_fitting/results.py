@@ -1,6 +1,6 @@
 """What the solve functions return."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import partial
 from typing import Any
@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from ogive import _functions
 from ogive._fitting.compact import ReadAsArray, stored
-from ogive._inputs.frames import check_column_order
+from ogive._inputs.encoding import Encoding, coef_names
 from ogive._inputs.losses import LOSSES
 from ogive._inputs.matrices import is_dask, refuse_dask
+from ogive._inputs.table_reader import TableReader
 from ogive._inputs.validation import Floats, as_offset
 from ogive._scoring import Scorer
 
@@ -70,6 +71,13 @@ class Solution:
     converged: Any
     status: Any
     history: History | None = None
+    feature_names: NDArray[np.object_] | None = field(default=None, repr=False)
+    encoding: Encoding | None = field(default=None, repr=False)
+
+    @property
+    def coef_names(self) -> NDArray[np.object_]:
+        """A name for each coefficient."""
+        return coef_names(self.encoding, self.feature_names, self.coef.shape[-1])
 
 
 @dataclass
@@ -98,6 +106,13 @@ class Path:
     l1_ratio: float
     feature_names: NDArray[np.object_] | None = None
     needs_offset: bool = False
+    encoding: Encoding | None = None
+    handle_unknown: str = "warn"
+
+    @property
+    def coef_names(self) -> NDArray[np.object_]:
+        """A name for each coefficient."""
+        return coef_names(self.encoding, self.feature_names, stored(self, "coefs").width)
 
     def predict(self, X: Any, offset: ArrayLike | None = None) -> Any:
         """The fitted means at every strength: values, or probabilities for a classifier.
@@ -105,17 +120,17 @@ class Path:
         The shape is (n_alphas, n_samples), with a last axis over the classes if multinomial.
         For a Dask X the result is a lazy Dask array.
         """
+        reader = TableReader(self.feature_names, self.encoding, self.handle_unknown)
         if is_dask(X):
             from ogive._data.chunks.dask_predictions import predict_lazily
 
-            return predict_lazily(partial(self._means, n_jobs=1), self.feature_names, X, offset, 1)
+            return predict_lazily(partial(self._means, n_jobs=1), reader, X, offset, 1)
         refuse_dask("a prediction for an X in memory", offset=offset)
-        return self._means(X, offset, None)
+        return self._means(reader.read(X), offset, None)
 
     def _means(self, X: Any, offset: ArrayLike | None, n_jobs: int | None) -> Floats:
         if self.needs_offset and offset is None:
             raise ValueError("This path was fitted with an offset, so predict needs one too.")
-        check_column_order(self.feature_names, X)
         coefs, intercepts = stored(self, "coefs"), self.intercepts.ravel()
         rows = coefs.values.reshape(len(intercepts), -1)
         scorer = Scorer(rows, intercepts, coefs.columns, coefs.width)

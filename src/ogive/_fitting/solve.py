@@ -3,12 +3,14 @@
 from numbers import Integral
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
+from ogive._fitting.compiled import Start, start_arrays
 from ogive._fitting.fit import fit
 from ogive._fitting.grid import alpha_grid
 from ogive._fitting.path import fit_path
-from ogive._fitting.problem import pose
+from ogive._fitting.problem import Problem, pose
 from ogive._fitting.results import Path, Solution
 from ogive._fitting.warnings import warn_unless_converged
 
@@ -17,6 +19,16 @@ def start_point(coef_init: Any, intercept_init: Any) -> tuple[Any, Any] | None:
     if coef_init is None and intercept_init is not None:
         raise ValueError("intercept_init needs coef_init too.")
     return None if coef_init is None else (coef_init, intercept_init)
+
+
+def without_references(problem: Problem, start: Start | None) -> Start | None:
+    """The start, with 0 for the reference levels. The loss would not move them from elsewhere."""
+    if start is None or not problem.references:
+        return start
+    start_arrays(problem, start)  # refuses a bad one
+    coef = np.array(start[0], np.float64)
+    coef[..., problem.references] = 0.0
+    return coef, start[1]
 
 
 def solve(
@@ -64,6 +76,13 @@ def solve(
     standardize : bool, default False
         Penalise the coefficients of standardised columns; report them in raw units.
     fit_intercept : bool, default True
+    categorical_features : "from_dtype", or a list of names or positions
+        Text, category and enum columns get a coefficient for each level, and so do those listed.
+    missing : {"error", "indicator"}
+        "indicator" makes a missing category a level, and gives a missing number its column's
+        mean and an indicator.
+    handle_unknown : {"warn", "ignore", "error"}
+        For `Path.predict`: what to do about an unseen level, which scores 0.
     tol : float, default 1e-7
         The largest (P − P*)/P to accept.
     max_iter : int, default 1000
@@ -76,16 +95,17 @@ def solve(
     -------
     Solution
     """
-    problem = pose(X, y, loss=loss, **options)
+    problem = pose(X, y, loss=loss, **options).at_strength(alpha)
     solution = fit(
         problem,
         alpha,
         l1_ratio,
-        start=start_point(coef_init, intercept_init),
+        start=without_references(problem, start_point(coef_init, intercept_init)),
         solver=solver,
         keep_history=keep_history,
         verbose=verbose,
     )
+    solution.feature_names, solution.encoding = problem.feature_names, problem.encoding
     warn_unless_converged(solution, problem.tol)
     return solution
 
@@ -127,7 +147,7 @@ def solve_path(
     grid: Any = (
         alpha_grid(problem, int(alphas), l1_ratio, eps) if isinstance(alphas, Integral) else alphas
     )
-    start = start_point(coef_init, intercept_init)
+    start = without_references(problem, start_point(coef_init, intercept_init))
     if verbose:
         from tqdm.auto import tqdm
 
@@ -135,5 +155,16 @@ def solve_path(
             path = fit_path(problem, grid, l1_ratio, start=start, on_point=bar.update)
     else:
         path = fit_path(problem, grid, l1_ratio, start=start)
+    if problem.encoding is not None and not problem.encoding.is_plain:
+        _finish_table_path(path, problem)
     warn_unless_converged(path, problem.tol)
     return path
+
+
+def _finish_table_path(path: Path, problem: Problem) -> None:
+    """Spell the names out, and fit a strength of 0 again, against the reference levels."""
+    path.feature_names, zeros = path.coef_names, path.alphas == 0
+    if zeros.any() and (unpenalised := problem.at_strength(0.0)) is not problem:
+        point, path.encoding = fit_path(unpenalised, [0.0], path.l1_ratio), unpenalised.encoding
+        for name in "coefs", "intercepts", "objectives", "gaps", "converged", "n_iter", "statuses":
+            getattr(path, name)[zeros] = getattr(point, name)

@@ -1,11 +1,9 @@
 """The wording of every warning about how a fit ended."""
 
-import sys
-import warnings
-
 import numpy as np
 
 from ogive._fitting.results import Path, Solution, Status
+from ogive._runtime.alerts import warn
 
 _ADVICE = {
     Status.MAX_ITER: "It ran out of iterations: raise max_iter, or strengthen the penalty.",
@@ -28,14 +26,6 @@ class ConvergenceWarning(UserWarning):
 
 class SeparationWarning(ConvergenceWarning):
     """The classes can be separated and nothing is penalised, so no finite optimum exists."""
-
-
-def warn(message: str, category: type[Warning]) -> None:
-    """Warn from the line that called into ogive."""
-    frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "ogive":
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, category, stacklevel=level)
 
 
 def warn_unless_converged(

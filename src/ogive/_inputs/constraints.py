@@ -5,13 +5,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive._inputs.encoding import CoefNames, Encoding
 from ogive._inputs.validation import Floats, as_floats
 
-Names = NDArray[np.object_] | None
+Names = NDArray[np.object_] | CoefNames | None
 
 
-def _by_name(values: Any, name: str, names: Names) -> list[tuple[NDArray[np.bool_], Any]]:
-    """For each key of a dict or Series, the columns that it names and its value."""
+def _by_name(values: Any, name: str, names: Names) -> list[tuple[Any, Any]]:
+    """For each key of a dict or Series, the coefficients that it names and its value."""
+    if isinstance(names, CoefNames):
+        return _by_column_or_level(values, name, names.encoding)
     if names is None:
         raise ValueError(
             f"{name} is given by column name, so X must be a frame with named columns. "
@@ -21,6 +24,20 @@ def _by_name(values: Any, name: str, names: Names) -> list[tuple[NDArray[np.bool
     if unknown:
         raise ValueError(f"{name} names columns that X does not have: {unknown}.")
     return [(names == key, value) for key, value in values.items()]
+
+
+def _by_column_or_level(values: Any, name: str, encoding: Encoding) -> list[tuple[Any, Any]]:
+    """Whole columns come first, so that one of their coefficients can be an exception."""
+    columns = {label: encoding.places(j) for j, label in enumerate(encoding.columns)}
+    found: list[Any] = [(columns[key], value) for key, value in values.items() if key in columns]
+    others = [(key, value) for key, value in values.items() if key not in columns]
+    places = {label: j for j, label in enumerate(encoding.coef_names)} if others else {}
+    if unknown := [key for key, _ in others if key not in places]:
+        raise ValueError(
+            f"{name} names columns that X does not have: {unknown}. A key is a column, or one of "
+            "its coefficients, written as in coef_names_: 'column[level]'."
+        )
+    return found + [(places[key], value) for key, value in others]
 
 
 def _is_keyed(values: Any) -> bool:
@@ -39,10 +56,14 @@ def _per_feature(values: Any, name: str, default: float, n_features: int, names:
         if isinstance(values, (list, tuple)):
             values = [default if value is None else value for value in values]
         array = as_floats(values, name)
+        wanted = f"{n_features} features"
+        if isinstance(names, CoefNames):
+            sizes = np.diff(names.encoding.starts)
+            wanted = f"{len(sizes)} columns, or for each of their {n_features} coefficients"
+            array = array.repeat(sizes) if array.shape == sizes.shape else array
         if array.shape not in ((), (n_features,)):
             raise ValueError(
-                f"{name} has shape {array.shape}, but needs one entry for each of the "
-                f"{n_features} features."
+                f"{name} has shape {array.shape}, but needs one entry for each of the {wanted}."
             )
         result[:] = array
     return result
@@ -76,10 +97,13 @@ def _pair(bounds: Any) -> tuple[Any, Any]:
     return lower, upper
 
 
-def as_bounds(bounds: Any, n_features: int, names: Names) -> tuple[Floats | None, Floats | None]:
+def as_bounds(
+    bounds: Any, n_features: int, names: Names, positive: bool = False
+) -> tuple[Floats | None, Floats | None]:
     """Both arrays, or (None, None) if nothing is bounded. None stands for no limit."""
-    if bounds is None:
+    if bounds is None and not positive:
         return None, None
+    bounds = (None, None) if bounds is None else bounds
     if _is_keyed(bounds):
         pairs = {key: _pair(pair) for key, pair in bounds.items()}
         bounds = [{key: pair[side] for key, pair in pairs.items()} for side in (0, 1)]
@@ -87,10 +111,12 @@ def as_bounds(bounds: Any, n_features: int, names: Names) -> tuple[Floats | None
         _per_feature(side, "bounds", default, n_features, names)
         for side, default in zip(_pair(bounds), (-np.inf, np.inf), strict=True)
     )
+    if positive:
+        lower = np.maximum(lower, 0.0)
     bad = ~((lower <= upper) & (lower < np.inf) & (upper > -np.inf))
     if bad.any():
         raise ValueError(
             f"bounds leave no value for {_column(bad, names)}: "
             f"lower is {lower[bad][0]} and upper is {upper[bad][0]}."
         )
-    return (lower, upper) if np.isfinite([lower, upper]).any() else (None, None)
+    return (lower, upper) if np.isfinite(np.stack([lower, upper])).any() else (None, None)

@@ -1,125 +1,155 @@
-"""Reads pandas and polars frames as arrays, without importing either library."""
+"""Tables from pandas, polars and Arrow: their columns' names, their columns, and their numbers."""
 
 from __future__ import annotations
 
-import decimal
-import numbers
 import sys
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from ogive._inputs.columns import Column, Kind, SeriesColumn, SparseColumn, narwhals
+from ogive._inputs.levels import as_level
+from ogive._inputs.table import Table
+
+_FRAME_TYPES = ("pandas", "DataFrame"), ("polars", "DataFrame"), ("pyarrow", "Table")
 _NAMES_SHOWN = 5  # a longer list buries the message
-_NUMBER_TYPES = (numbers.Real, decimal.Decimal, np.bool_)
+_MANY_ROWS = 8192  # from here, converting columns of several types costs more than taking each
 
 
 def is_frame(X: object) -> bool:
-    """Whether X is a pandas or polars DataFrame."""
-    return type(X) is not np.ndarray and (_is_from("pandas", X) or _is_from("polars", X))
+    """Whether X is a pandas or polars DataFrame, or an Arrow table. None of them is imported."""
+    return type(X) is not np.ndarray and any(_is_a(*kind, X) for kind in _FRAME_TYPES)
+
+
+def _is_a(library: str, name: str, X: object) -> bool:
+    return isinstance(X, getattr(sys.modules.get(library), name, ()))
+
+
+def _is_pandas(X: object) -> bool:
+    """Its names may repeat or not be text, and its columns hold more than narwhals describes."""
+    return _is_a("pandas", "DataFrame", X)
+
+
+def column_labels(X: Any) -> list[Any]:
+    """A frame's column names as plain values. If any is text, all become text."""
+    if not _is_pandas(X):
+        return narwhals().from_native(X).columns
+    labels = X.columns.tolist()
+    kinds = set(map(type, labels))
+    if kinds in ({str}, {int}):
+        return labels
+    if any(issubclass(kind, str) for kind in kinds):
+        return list(map(str, labels))
+    return [
+        tuple(map(as_level, each)) if type(each) is tuple else as_level(each) for each in labels
+    ]
 
 
 def column_names(X: Any) -> np.ndarray | None:
     """The columns' names as an object array of str, or None unless X is a frame with text names."""
-    if not is_frame(X):
-        return None
-    names = X.columns if isinstance(X.columns, list) else X.columns.tolist()
-    kinds = set(map(type, names))
-    if not any(issubclass(kind, str) for kind in kinds):
-        return None
-    return np.array(names if kinds == {str} else list(map(str, names)), dtype=object)
+    labels = column_labels(X) if is_frame(X) else []
+    named = labels and all(type(label) is str for label in labels)
+    return np.array(labels, dtype=object) if named else None
+
+
+def frame_columns(X: Any) -> list[Column]:
+    if not _is_pandas(X):
+        series = narwhals().from_native(X, eager_only=True).iter_columns()
+        return [SeriesColumn(each.name, each) for each in series]
+    labelled = zip(column_labels(X), X.items(), strict=True)
+    return [_pandas_column(label, series) for label, (_, series) in labelled]
+
+
+def _pandas_column(name: Any, series: Any) -> Column:
+    dtype = series.dtype
+    if isinstance(dtype, np.dtype):
+        return Column(name, series.to_numpy())
+    if not isinstance(dtype, sys.modules["pandas"].SparseDtype):
+        return SeriesColumn(name, narwhals().from_native(series, series_only=True))
+    if dtype.kind in "biuf" and dtype.fill_value in (0,):
+        return SparseColumn(name, series.array)
+    return Column(name, series.to_numpy())
+
+
+def frame_rows(X: Any) -> list[Sequence[Any]]:
+    """The values as Python objects: for a few rows, far quicker than taking each column."""
+    return X.to_numpy(dtype=object).tolist() if _is_pandas(X) else narwhals().from_native(X).rows()
+
+
+def plain_numbers(X: Any) -> np.ndarray | None:
+    """A frame as an array, if its library can convert it in one step; a view where it allows one.
+
+    It is float32 if every column is, else float64. Missing values become NaN.
+    """
+    if _is_pandas(X):
+        dtypes = set(X.dtypes.tolist())
+        if not all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
+            return None
+        return X.to_numpy(dtype=np.float32 if dtypes == {np.dtype(np.float32)} else np.float64)
+    nw = narwhals()
+    frame = nw.from_native(X, eager_only=True)
+    dtypes = set(frame.schema.values())
+    if dtypes in ({nw.Float32()}, {nw.Float64()}) and frame.implementation.is_polars():
+        return frame.to_numpy()
+    if len(frame) < _MANY_ROWS and dtypes and dtypes <= {nw.Float64(), nw.Int64(), nw.Boolean()}:
+        values = frame.to_numpy()
+        return None if values.dtype == object else values.astype(np.float64, copy=False)
+    return None
+
+
+def frame_to_matrix(X: Any, in_place: bool = False, argument: str = "X") -> Any:
+    """A frame of numbers as an array or, if it has sparse columns, as CSR.
+
+    With `in_place`, many rows of several types are not converted, but become a `Table`. Text and
+    date columns are refused by name. Missing values become NaN, which the first pass over the data
+    finds at no cost. `argument` is what errors call the frame.
+    """
+    in_place = in_place and len(X) >= _MANY_ROWS and len(set(_dtypes(X))) > 1
+    if not in_place and (values := plain_numbers(X)) is not None:
+        return values
+    numbers = [column.numbers(argument) for column in frame_columns(X)]
+    return Table.of_numbers(numbers, len(X)).matrix(in_place)
+
+
+def _dtypes(X: Any) -> Any:
+    return X.dtypes if _is_pandas(X) else narwhals().from_native(X).schema.values()
 
 
 def frame_to_array(X: Any, argument: str = "X") -> np.ndarray:
-    """The frame's values: float32 if every column is, else float64; a view where it allows one.
+    """`frame_to_matrix`, made dense."""
+    values = frame_to_matrix(X, argument=argument)
+    return values if isinstance(values, np.ndarray) else values.toarray()
 
-    Text and date columns are refused by name. Missing values become NaN, which the first pass
-    over the data finds at no cost. `argument` is what errors call the frame.
+
+def refuse_categorical(X: Any, what: str) -> None:
+    """Codes of a category would pass for numbers, and get one slope."""
+    for column in frame_columns(X):
+        if column.kind is Kind.CATEGORY:
+            raise ValueError(
+                f"Column {column.name!r} of X is categorical, which {what} does not support. "
+                "Encode it first, or use solve or an estimator."
+            )
+
+
+def check_column_order(expected_labels: Sequence[Any] | np.ndarray | None, X: Any) -> None:
+    """Refuse a frame whose columns are not the expected ones, in their order.
+
+    The numbers 0, 1, … are what pandas calls columns that have no names, so they stand for any.
     """
-    return _polars_values(X, argument) if _is_from("polars", X) else _pandas_values(X, argument)
-
-
-def check_column_order(expected_names: Sequence[str] | np.ndarray | None, X: Any) -> None:
-    """Refuse a frame whose named columns are not the expected ones, in their order."""
-    names = None if expected_names is None else column_names(X)
-    if expected_names is None or names is None:
+    if expected_labels is None or not is_frame(X):
         return
-    expected, given = list(expected_names), names.tolist()
-    if expected != given:
+    labels = list(expected_labels), column_labels(X)
+    if labels[0] == labels[1]:
+        return
+    expected, given = (list(map(str, each)) for each in labels)
+    unnamed = any(each == list(range(len(each))) for each in labels)
+    if expected != given and not (unnamed and set(expected) != set(given)):
         # The wording is scikit-learn's, which callers match on.
         raise ValueError(
             "The feature names should match those that were passed during fit.\n"
             + _describe_mismatch(expected, given)
         )
-
-
-def _is_from(library: str, X: object) -> bool:
-    return isinstance(X, getattr(sys.modules.get(library), "DataFrame", ()))
-
-
-def _pandas_values(X: Any, argument: str) -> np.ndarray:
-    dtypes = X.dtypes.tolist()
-    distinct = set(dtypes)
-    if any(dtype.kind not in "biuf" for dtype in distinct):
-        for index, dtype in enumerate(dtypes):
-            if dtype.kind not in "biuf":
-                _check_holds_numbers(X.iloc[:, index], argument)
-        # Object columns can hold None and pandas.NA, which NumPy will not cast.
-        return X.to_numpy(dtype=object, na_value=np.nan).astype(np.float64)
-    single = all(dtype.kind == "f" and getattr(dtype, "itemsize", 8) == 4 for dtype in distinct)
-    precision = np.float32 if single else np.float64
-    if all(isinstance(dtype, np.dtype) for dtype in distinct):
-        return X.to_numpy(dtype=precision)
-    return X.to_numpy(dtype=precision, na_value=np.nan)
-
-
-def _check_holds_numbers(column: Any, argument: str) -> None:
-    present = column.dropna()
-    if len(column) and not len(present):
-        raise empty_column(column.name, argument)
-    if not all(issubclass(kind, _NUMBER_TYPES) for kind in set(map(type, present.tolist()))):
-        raise _not_numeric(column.name, argument, column.dtype, column.tolist())
-
-
-def _polars_values(X: Any, argument: str) -> np.ndarray:
-    polars = sys.modules["polars"]
-    distinct = set(X.dtypes)
-    refused = [dtype for dtype in distinct if not (dtype.is_numeric() or dtype == polars.Boolean)]
-    if refused:
-        column = next(column for column in X.get_columns() if column.dtype in refused)
-        if column.null_count() == len(column):
-            raise empty_column(column.name, argument)
-        raise _not_numeric(column.name, argument, column.dtype, column.to_list())
-    if distinct not in ({polars.Float32}, {polars.Float64}):
-        X = X.cast(polars.Float64)
-    return X.to_numpy()
-
-
-def empty_column(name: object, argument: str = "X") -> ValueError:
-    return ValueError(
-        f"Column {name!r} of {argument} is empty: every value is missing (NaN). Drop it."
-    )
-
-
-def _reads_as_number(value: Any) -> bool:
-    try:
-        float(np.nan if value is None else value)
-    except (TypeError, ValueError):
-        return False
-    return True
-
-
-def _not_numeric(name: object, argument: str, dtype: object, values: list[Any]) -> ValueError:
-    strays = [row for row, value in enumerate(values) if not _reads_as_number(value)]
-    if 0 < len(strays) < len(values) / 2:
-        return ValueError(
-            f"Column {name!r} of {argument} is not numeric: it has {values[strays[0]]!r} at row "
-            f"{strays[0]}. Drop or mend such cells, then convert the column to numbers."
-        )
-    return ValueError(
-        f"Column {name!r} of {argument} is not numeric: its type is {dtype}. Drop it, or turn it "
-        "into numbers: text with scikit-learn's OneHotEncoder, dates as the time since a fixed day."
-    )
 
 
 def _describe_mismatch(expected: list[str], given: list[str]) -> str:

@@ -11,7 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive import _kernels
-from ogive._inputs.frames import empty_column
+from ogive._inputs.columns import empty_column
+from ogive._inputs.frames import frame_to_matrix, is_frame
+from ogive._inputs.table import Table
 from ogive._inputs.validation import LARGEST_VALUE, MAX_ROWS, as_numbers, describe_value
 from ogive._kernels.structure import Structure, inspect
 
@@ -78,11 +80,17 @@ def rows_from(first_row: int) -> Iterator[None]:
 
 
 def as_matrix(X: Any, for_fit: bool = True) -> Any:
-    """A contiguous float32 or float64 array, or a sound CSR or CSC matrix. X is never written to.
+    """A contiguous float32 or float64 array, a sound CSR or CSC matrix, or a `Table`.
 
-    Values are not checked here: a bad one shows in the first pass, at no cost.
+    X is never written to. Values are not checked here: a bad one shows in the first pass, at no
+    cost.
     """
     if type(X) is not np.ndarray:
+        if type(X) is not Table and is_frame(X):
+            check_shape(X.shape)
+            X = frame_to_matrix(X, in_place=not for_fit)
+        if type(X) is Table:
+            return X
         if is_sparse(X):
             check_shape(X.shape)
             return _as_compressed(X, for_fit)
@@ -178,6 +186,8 @@ def wrap(X: Any) -> Any:
     """The kernels' view of what `as_matrix` returned."""
     if isinstance(X, np.ndarray):
         return _kernels.dense.DenseMatrix(X)
+    if type(X) is Table:
+        return X.compiled()
     return _kernels.sparse.SparseMatrix(X.data, X.indices, X.indptr, X.shape, X.format == "csc")
 
 
@@ -208,7 +218,7 @@ def raise_overflow() -> NoReturn:
 
 
 def check_finite(X: Any, names: NDArray[Any] | None = None) -> None:
-    found = _first_bad_entry(X)
+    found = _first_bad_entry(X.tocsr() if type(X) is Table else X)
     if found is None:
         return
     row, column, value = found

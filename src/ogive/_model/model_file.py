@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from ogive._inputs.encoding import Encoding
 from ogive._model.json_values import decode
 from ogive._model.migrations import VERSION, migrate
 from ogive._model.predictor import Predictor
@@ -107,6 +108,7 @@ def predictor_in(document: dict[str, Any]) -> Predictor:
     classifies = document["estimator"] in CLASSIFIERS
     if not isinstance(fitted["needs_offset_"], bool):
         raise ValueError("needs_offset_ must be true or false")
+    encoding = _encoding_in(fitted)
     predictor = Predictor(
         coef=decode(fitted["coef_"]),
         intercept=decode(fitted["intercept_"]),
@@ -115,12 +117,25 @@ def predictor_in(document: dict[str, Any]) -> Predictor:
         feature_names=decode(fitted.get("feature_names_in_")),
         needs_offset=fitted["needs_offset_"],
         n_jobs=parameters.get("n_jobs"),
+        encoding=encoding,
+        handle_unknown=parameters.get("handle_unknown", "warn"),
     )
     if classifies and predictor.classes is None:
         raise ValueError("a classifier has no classes")
-    if predictor.coef.shape[-1] != fitted["n_features_in_"]:
-        raise ValueError(
-            f"it has {predictor.coef.shape[-1]} coefficients for "
-            f"{fitted['n_features_in_']!r} features"
-        )
+    width = predictor.coef.shape[-1]
+    if (width if encoding is None else len(encoding.columns)) != fitted["n_features_in_"]:
+        raise ValueError(f"it has {width} coefficients for {fitted['n_features_in_']!r} features")
     return predictor
+
+
+def _encoding_in(fitted: dict[str, Any]) -> Encoding | None:
+    if "encoding_" not in fitted:
+        return None
+    encoding = decode(fitted["encoding_"], {"Encoding": Encoding})
+    if not isinstance(encoding, Encoding):
+        raise ValueError("encoding_ is not an encoding")
+    encoding.check()
+    names = decode(fitted.get("feature_names_in_"))
+    if names is not None and list(names) != encoding.columns:
+        raise ValueError("the encoding's columns are not the feature names")
+    return encoding

@@ -8,8 +8,8 @@ import numpy as np
 
 
 def feature_labels(model: Any) -> list[str]:
-    """The names of a fitted estimator's columns."""
-    return names_or_numbers(getattr(model, "feature_names_in_", None), model.n_features_in_)
+    """The names of a fitted estimator's coefficients."""
+    return model.coef_names_.tolist()
 
 
 def names_or_numbers(names: Any, count: int) -> list[str]:

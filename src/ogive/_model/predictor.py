@@ -11,8 +11,9 @@ import numpy as np
 
 from ogive._fitting.warnings import warn
 from ogive._functions import log_sigmoid
-from ogive._inputs.frames import check_column_order
+from ogive._inputs.encoding import Encoding
 from ogive._inputs.matrices import is_dask
+from ogive._inputs.table_reader import TableReader
 from ogive._model.pickles import describe_mismatch, stamped, unstamped
 from ogive._scoring import Scorer
 
@@ -21,8 +22,8 @@ from ogive._scoring import Scorer
 class Predictor:
     """A frozen scorer that needs only NumPy. Get one from `model.predictor()`.
 
-    Its methods take a dense array, a list of rows, a sparse matrix or a frame. They check its
-    width, that it is finite, and a frame's column names. It is safe to share between threads.
+    Its methods take a dense array, a list of rows or of dicts, a sparse matrix or a frame. They
+    check its width, its values, and a frame's column names. It is safe to share between threads.
     For a Dask array or frame they return a lazy Dask array.
 
     Attributes
@@ -38,6 +39,9 @@ class Predictor:
         Whether the model was fitted with an offset, so that every call must pass one.
     n_jobs : int or None
         Threads for large batches.
+    encoding : optional
+        The levels and means of the table that the model was fitted on.
+    handle_unknown : {"warn", "ignore", "error"}
     """
 
     __module__ = "ogive"
@@ -49,7 +53,10 @@ class Predictor:
     feature_names: Sequence[str] | np.ndarray | None = None
     needs_offset: bool = False
     n_jobs: int | None = None
+    encoding: Encoding | None = None
+    handle_unknown: str = "warn"
     _scorer: Scorer = field(init=False, repr=False)
+    _reader: TableReader = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         kinds = {"coef": float, "intercept": float, "classes": None, "feature_names": object}
@@ -65,12 +72,14 @@ class Predictor:
     def _open(self) -> None:
         rows = np.atleast_2d(self.coef)
         object.__setattr__(self, "_scorer", Scorer(rows, np.full(len(rows), self.intercept)))
+        reader = TableReader(self.feature_names, self.encoding, self.handle_unknown)
+        object.__setattr__(self, "_reader", reader)
 
     def decision_function(self, X: Any, offset: Any = None) -> np.ndarray:
         """Return X·coef + intercept + offset: one score per row, or one per class or target."""
         if type(X) is not np.ndarray and is_dask(X):
             return self._lazily(Predictor.decision_function, X, offset)
-        self._check_call(X, offset)
+        X = self._read(X, offset)
         return self._scorer.scores(X, offset, self.n_jobs)
 
     def predict(self, X: Any, offset: Any = None) -> np.ndarray:
@@ -82,7 +91,7 @@ class Predictor:
         if self.classes is None:
             scores = self.decision_function(X, offset)
             return scores[:, None] if scores.ndim < self.coef.ndim else scores
-        self._check_call(X, offset)
+        X = self._read(X, offset)
         return self.classes.take(self._scorer.best_classes(X, offset, self.n_jobs))
 
     def predict_proba(self, X: Any, offset: Any = None) -> np.ndarray:
@@ -91,7 +100,7 @@ class Predictor:
             return self._lazily(Predictor.predict_proba, X, offset)
         if self.classes is None:
             raise _no_probabilities()
-        self._check_call(X, offset)
+        X = self._read(X, offset)
         return self._scorer.probabilities(X, offset, self.n_jobs)
 
     def predict_log_proba(self, X: Any, offset: Any = None) -> np.ndarray:
@@ -123,16 +132,15 @@ class Predictor:
     def _lazily(self, method: Callable[..., np.ndarray], X: Any, offset: Any) -> Any:
         from ogive._data.chunks.dask_predictions import predict_lazily
 
-        on_chunk = partial(method, replace(self, n_jobs=1))
-        return predict_lazily(on_chunk, self.feature_names, X, offset)
+        on_chunk = partial(method, replace(self, n_jobs=1, feature_names=None, encoding=None))
+        return predict_lazily(on_chunk, self._reader, X, offset)
 
-    def _check_call(self, X: Any, offset: Any) -> None:
+    def _read(self, X: Any, offset: Any) -> Any:
         if offset is None and self.needs_offset:
             raise ValueError(
                 "This model was fitted with an offset, so it needs one to predict: pass offset=..."
             )
-        if type(X) is not np.ndarray:
-            check_column_order(self.feature_names, X)
+        return X if type(X) is np.ndarray and self.encoding is None else self._reader.read(X)
 
     def _check_shapes(self) -> None:
         if self.coef.ndim not in (1, 2) or self.coef.size == 0:
@@ -140,8 +148,13 @@ class Predictor:
         n_scores, n_features = np.atleast_2d(self.coef).shape
         if self.intercept.shape not in ((), (n_scores,)):
             raise ValueError(f"intercept has shape {self.intercept.shape}, expected ({n_scores},).")
-        if self.feature_names is not None and np.shape(self.feature_names) != (n_features,):
-            raise ValueError(f"There must be {n_features} feature names, one per coefficient.")
+        if self.encoding is not None and self.encoding.width != n_features:
+            raise ValueError(
+                f"The columns and levels need {self.encoding.width} coefficients, not {n_features}."
+            )
+        n_columns = n_features if self.encoding is None else len(self.encoding.columns)
+        if self.feature_names is not None and np.shape(self.feature_names) != (n_columns,):
+            raise ValueError(f"There must be {n_columns} feature names, one per column.")
         if self.classes is None:
             return
         if self.classes.shape != (max(n_scores, 2),):

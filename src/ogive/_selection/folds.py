@@ -185,6 +185,9 @@ def _fit_fold(
         except ValueError:
             check_finite(fold.X, fold.feature_names)  # names the row by its place in the user's X
             raise
+        if data.problem.encoding and fold.encoding and fold.encoding.gaps:
+            coefs = Compact.whole(coefs.toarray())
+            data.problem.encoding.restate(coefs.values, fold.encoding)
     else:
         coefs = Compact(
             np.zeros((n_alphas, data.n_scores, 1)), np.zeros(1, np.intp), data.problem.n_features

@@ -7,6 +7,7 @@ import numpy as np
 from ogive._fitting.path import fit_path
 from ogive._fitting.results import Path, Solution
 from ogive._inputs.matrices import raise_not_finite
+from ogive._inputs.table import Table
 from ogive._inputs.validation import LARGEST_VALUE
 from ogive._runtime.threads import single_threaded_blas, thread_count
 from ogive._selection.dataset import Dataset
@@ -86,7 +87,8 @@ def _check_size(n_rows: int, n_features: int, has_closed_form: bool) -> None:
 def _use_closed_form(data: Dataset, alphas: np.ndarray, left_out: LeftOut) -> list[int]:
     """Add the rows for which it is accurate, and return the others."""
     problem, weights, targets = data.problem, data.weights(), _targets(data)
-    X, rows = problem.X, np.arange(len(weights))
+    X = problem.X.tocsr() if type(problem.X) is Table else problem.X
+    rows = np.arange(len(weights))
     is_tall = problem.n_features < left_out.n_weighted
     if not is_tall and not weights.all():
         rows = np.flatnonzero(weights)
@@ -120,7 +122,10 @@ def _refit(
         others = weights.copy()
         others[row] = 0.0
         fold = data.problem.replace(sample_weight=others, n_jobs=1)
-        return fit_path(fold, alphas / fold.total_weight, 0.0, on_point=on_point)
+        path = fit_path(fold, alphas / fold.total_weight, 0.0, on_point=on_point)
+        if data.problem.encoding and fold.encoding:
+            data.problem.encoding.restate(path.coefs, fold.encoding)
+        return path
 
     def collect(row: int, path: Path) -> None:
         coefs = path.coefs.reshape(-1, data.problem.n_features)

@@ -34,21 +34,31 @@ def as_array(values: Any, name: str) -> Any:
             f"{name} is a {type(values).__name__}, but of Dask's collections only arrays, "
             "DataFrames and Series are supported."
         )
+    if empty.ndim == 1:
+        return map_partitions(np.asarray, values, np.asarray(empty))
+    convert = partial(frame_to_array, argument=name)
+    return map_partitions(convert, values, np.empty(empty.shape), name)
+
+
+def map_partitions(
+    convert: Callable[[Any], Any], values: Any, like: np.ndarray, name: str = "X"
+) -> Any:
+    """A frame or series as an array of its converted partitions, typed and as wide as `like`."""
     # Optimised one by one, X and y would each get a copy of the steps that they share. That
     # reads the files twice, and after a shuffle the copies need not keep the rows in one order.
     partitions = values.to_delayed(optimize_graph=False)
-    convert = np.asarray if empty.ndim == 1 else partial(_read_by_name, empty.columns, name)
-    meta = np.asarray(empty) if empty.ndim == 1 else np.empty(empty.shape)
+    if values.ndim == 2:
+        convert = partial(_read_by_name, convert, values.columns, name)
     return from_tasks(
         "read",
         [(convert, TaskRef(partition.key)) for partition in partitions],
         partitions[:1],  # each holds the whole graph
         (np.nan,) * len(partitions),
-        meta,
+        like,
     )
 
 
-def _read_by_name(columns: Any, name: str, partition: Any) -> np.ndarray:
+def _read_by_name(convert: Callable[[Any], Any], columns: Any, name: str, partition: Any) -> Any:
     """Dask leaves a partition's columns in the order of the file that it came from."""
     if not partition.columns.equals(columns):
         if not columns.is_unique or set(partition.columns) != set(columns):
@@ -57,7 +67,7 @@ def _read_by_name(columns: Any, name: str, partition: Any) -> np.ndarray:
                 f"frame has {columns.tolist()}. Select the columns that all its files share."
             )
         partition = partition[columns]
-    return frame_to_array(partition, argument=name)
+    return convert(partition)
 
 
 def check_one_order(arrays: dict[str, Any]) -> None:

@@ -9,18 +9,22 @@ import numpy as np
 
 from ogive._data.chunks.dask_arrays import as_dask_matrix
 from ogive._data.chunks.dask_rows import DaskRows
+from ogive._data.chunks.dask_tables import encode_lazily
 from ogive._data.chunks.vectors import as_rows
 from ogive._inputs.frames import check_column_order
 from ogive._inputs.matrices import schema
+from ogive._inputs.table_reader import TableReader
 from ogive._runtime.threads import single_threaded_blas
 
 Method = Callable[[Any, Any], np.ndarray]  # of X and an offset
 
 
-def predict_lazily(method: Method, names: Any, X: Any, offset: Any, row_axis: int = 0) -> Any:
+def predict_lazily(
+    method: Method, reader: TableReader, X: Any, offset: Any, row_axis: int = 0
+) -> Any:
     """`method`'s result as a Dask array. It has X's rows along `row_axis`."""
-    check_column_order(names, schema(X))
-    X = as_dask_matrix(X)
+    check_column_order(reader.labels, schema(X))
+    X = as_dask_matrix(X) if reader.is_plain else encode_lazily(X, reader)
     offset = None if offset is None else as_rows(offset, "offset")
     task = partial(_predict, method, row_axis)
     # One blank row shows the result's type and shape, and any wrong width, now and not later.
