@@ -268,3 +268,12 @@ def test_inside_a_selector(wrap):
     ours, theirs = (wrap(model).fit(X, y) for model in both_classifiers())
     assert_allclose(ours.transform(X), theirs.transform(X))
     assert_allclose(ogive.to_sklearn(ours).transform(X), theirs.transform(X))
+
+
+def test_consensus_knows_how_many_rows_least_squares_needs():
+    X, y = regression()
+    ours, theirs = (
+        linear_model.RANSACRegressor(library.LinearRegression(), random_state=0).fit(X, y)
+        for library in (ogive, linear_model)
+    )
+    assert_same_predictions(ours, theirs, X)

@@ -12,6 +12,7 @@ from ogive._estimators import labels, parameters
 from ogive._estimators.regressor import SparseRegressor, as_targets
 from ogive._estimators.search import CrossValidated
 from ogive._fitting.grid import alpha_grid
+from ogive._fitting.pairing import check_rows
 from ogive._fitting.problem import Problem
 from ogive._inputs.matrices import refuse_dask
 from ogive._inputs.validation import as_count
@@ -130,6 +131,7 @@ standard_errors_, needs_offset_, n_features_in_, feature_names_in_, categories_,
         The arguments are those of `LogisticRegressionCV.fit`, with one number for each row in y.
         """
         refuse_dask(type(self).__name__, X=X, y=y, sample_weight=sample_weight, offset=offset)
+        check_rows(X, y)
         data = self._dataset(X, labels.as_vector(as_targets(y)), sample_weight, offset)
         l1_ratios = parameters.listed(self.l1_ratio, "l1_ratio", parameters.share)
         alphas = self._grid(data.problem, l1_ratios)

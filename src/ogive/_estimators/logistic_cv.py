@@ -15,6 +15,7 @@ from ogive._estimators.search import CrossValidated
 from ogive._estimators.strength import Strength, given_form, read_strength
 from ogive._fitting.compact import ReadAsArray
 from ogive._fitting.grid import alpha_grid
+from ogive._fitting.pairing import check_rows
 from ogive._fitting.results import History
 from ogive._inputs.matrices import refuse_dask
 from ogive._inputs.validation import as_flag
@@ -165,6 +166,7 @@ needs_offset_, n_features_in_, feature_names_in_, categories_, coef_names_
         """
         self._check_options()
         refuse_dask(type(self).__name__, X=X, y=y, sample_weight=sample_weight, offset=offset)
+        check_rows(X, y)
         y = labels.as_labels(y)
         data = self._dataset(X, y, sample_weight, offset)
         l1_ratios = l1_ratio_under(self.penalty, self.l1_ratios, "l1_ratios")
@@ -204,6 +206,7 @@ needs_offset_, n_features_in_, feature_names_in_, categories_, coef_names_
         self._check_fitted()
         what = f"{type(self).__name__}.score"
         refuse_dask(what, X=X, y=y, sample_weight=sample_weight, offset=offset)
+        check_rows(X, y, sample_weight, offset)
         classes = np.asarray(self.classes_)
         if isinstance(self.scoring, str):  # as in the folds, a named scorer sees class codes
             codes = labels.codes_among(classes, y)

@@ -80,3 +80,7 @@ n_features_in_, feature_names_in_, categories_, coef_names_
         return linear_model.LinearRegression(
             fit_intercept=self.fit_intercept, positive=self.positive
         )
+
+
+# RANSACRegressor has a default sample size only for an instance of scikit-learn's class.
+linear_model.LinearRegression.register(LinearRegression)
