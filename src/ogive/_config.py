@@ -4,7 +4,8 @@ from importlib.metadata import version
 
 from ogive import _kernels
 from ogive._kernels.cpu import COMPILER
-from ogive._runtime.threads import blas_libraries, thread_count
+from ogive._runtime.blas_limit import blas_libraries
+from ogive._runtime.threads import thread_count
 from ogive._version import __version__
 
 

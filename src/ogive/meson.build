@@ -6,6 +6,7 @@ cython_args = [
   '-I', meson.project_source_root() / 'src',
   '-X', 'boundscheck=@0@,initializedcheck=@0@'.format(checks),
   '-X', 'language_level=3,wraparound=False,cdivision=True,cpow=True,auto_pickle=False',
+  '-X', 'freethreading_compatible=True',
   '--shared', 'ogive._runtime.cython_support',
 ]
 # The first two flags let loops with comparisons vectorise. Neither changes a result.
@@ -18,7 +19,10 @@ c_args += '-DOGIVE_COMPILER="@0@ @1@"'.format(cc.get_id(), cc.version())
 # One copy of Cython's memoryview code, instead of one in every module.
 support = custom_target(
   output: 'cython_support.c',
-  command: [meson.get_compiler('cython').cmd_array(), '-3', '--generate-shared', '@OUTPUT@'],
+  command: [
+    meson.get_compiler('cython').cmd_array(), '-3', '-X', 'freethreading_compatible=True',
+    '--generate-shared', '@OUTPUT@',
+  ],
 )
 py.extension_module('cython_support', support, subdir: 'ogive/_runtime', install: true)
 
@@ -45,7 +49,15 @@ endforeach
 
 # These must match what _kernels/cpu.pyx detects.
 instruction_sets = {'baseline': []}
-if host_machine.cpu_family() == 'x86_64' and cc.get_argument_syntax() == 'gcc'
+if host_machine.cpu_family() == 'x86_64' and host_machine.system() == 'windows'
+  if cc.get_argument_syntax() == 'msvc'
+    avx2 = ['/arch:AVX2']
+  else
+    # MinGW's gcc spills vectors to a stack that it does not align for them.
+    avx2 = ['-mavx2', '-mfma'] + cc.get_supported_arguments('-Wa,-muse-unaligned-vector-move')
+  endif
+  instruction_sets += {'avx2': avx2}
+elif host_machine.cpu_family() == 'x86_64'
   avx2 = ['-mavx2', '-mfma']
   instruction_sets += {
     'avx2': avx2,
@@ -64,7 +76,7 @@ kernels = {
   'table': reassociated,
 }
 # ISO C mode turns fused multiply-adds off.
-fused = cc.get_supported_arguments('-ffp-contract=fast')
+fused = cc.get_supported_arguments(cc.get_id() == 'msvc' ? '/fp:contract' : '-ffp-contract=fast')
 foreach level, level_args : instruction_sets
   foreach kernel, kernel_args : kernels
     name = kernel + '_' + level

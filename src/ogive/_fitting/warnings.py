@@ -42,7 +42,8 @@ def warn_unless_converged(
     else:
         fields = result.status, result.gap, result.objective, result.n_iter
     statuses, gaps, objectives, n_iter = map(np.ravel, fields)
-    for status in map(Status, np.unique(statuses[statuses != Status.CONVERGED])):
+    # Not np.unique: its C++ aborts the process if Python exits while a daemon thread is in it.
+    for status in map(Status, sorted(set(statuses.tolist()) - {Status.CONVERGED})):
         places = np.flatnonzero(statuses == status)
         first = places[0]
         subject = "The fit"

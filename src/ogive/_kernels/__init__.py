@@ -4,7 +4,7 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from ogive._kernels.cpu import instruction_sets
+from ogive._kernels.cpu import COMPILER, instruction_sets
 
 SUPPORTED = instruction_sets()
 INSTRUCTION_SET = os.environ.get("OGIVE_ISA") or SUPPORTED[-1]
@@ -21,7 +21,8 @@ else:
     scoring = import_module(f"{__name__}.scoring_{INSTRUCTION_SET}")
     sparse = import_module(f"{__name__}.sparse_{INSTRUCTION_SET}")
     table = import_module(f"{__name__}.table_{INSTRUCTION_SET}")
-    if INSTRUCTION_SET == "avx2":
+    # These loops rely on gcc's or clang's vectoriser to beat BLAS.
+    if INSTRUCTION_SET == "avx2" and not COMPILER.startswith("msvc"):
         import_module(f"{__name__}.thin_products")  # it offers its kernels to the BLAS layer
 
 __all__ = [

@@ -2,13 +2,25 @@
 
 cdef extern from *:
     """
-    #if defined(__x86_64__) && defined(__GNUC__)
+    #if defined(_WIN32) && (defined(_M_X64) || defined(__x86_64__))
+    #include <intrin.h>
+    #include <windows.h>
+    static int ogive_has_avx2(void) {
+        int registers[4];
+        __cpuid(registers, 1);
+        /* Bit 12 of ECX is FMA, and feature 40 is PF_AVX2_INSTRUCTIONS_AVAILABLE. */
+        return (registers[2] >> 12 & 1) && IsProcessorFeaturePresent(40);
+    }
+    #define OGIVE_AVX2 ogive_has_avx2()
+    #define OGIVE_AVX512 0
+    #elif defined(__x86_64__)
     #define ogive_has(feature) __builtin_cpu_supports(feature)
-    #else
-    #define ogive_has(feature) 0
-    #endif
     #define OGIVE_AVX2 (ogive_has("avx2") && ogive_has("fma"))
     #define OGIVE_AVX512 (ogive_has("avx512f") && ogive_has("avx512dq") && ogive_has("avx512vl"))
+    #else
+    #define OGIVE_AVX2 0
+    #define OGIVE_AVX512 0
+    #endif
     """
     bint OGIVE_AVX2
     bint OGIVE_AVX512

@@ -11,6 +11,17 @@ ctypedef bint (*GramKernel)(
 
 cdef void prefer(ProductKernel product, GramKernel gram) noexcept
 
+cdef enum:
+    MAX_THREAD_LIMITS = 4  # NumPy and SciPy bring at most one library each
+
+# One thread's own limits, in the libraries that have such.
+cdef struct ThreadLimits:
+    int count
+    int n_threads[MAX_THREAD_LIMITS]
+
+cpdef ThreadLimits limit_this_thread() noexcept nogil
+cpdef void restore_this_thread(ThreadLimits previous) noexcept nogil
+
 # Matrices are row-major. A factor U is upper triangular, with UᵀU = A and rows `stride` apart.
 cdef double dot(const double* x, const double* y, index count) noexcept nogil
 cdef void add_scaled(double* y, double scale, const double* x, index count) noexcept nogil

@@ -5,6 +5,10 @@ Sizes are 32-bit here: callers pass tiles and Gram matrices, never all of X.
 
 from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer
 
+from functools import cache
+
+from ogive._runtime.address_space import map_first_buffers
+
 ctypedef const char* flag
 ctypedef const void* real  # points to a float or a double
 
@@ -32,6 +36,14 @@ cdef int UNIT_STEP = 1
 cdef double ONE = 1.0
 cdef float SINGLE_ONE = 1.0
 
+ctypedef int (*Getter)() noexcept nogil
+ctypedef void (*Setter)(int) noexcept nogil
+ctypedef int (*Swapper)(int) noexcept nogil  # a setter that returns the old value
+
+cdef int n_thread_limits = 0
+cdef Getter getters[MAX_THREAD_LIMITS]
+cdef Setter setters[MAX_THREAD_LIMITS]
+
 cdef ProductKernel product_kernel = NULL
 cdef GramKernel gram_kernel = NULL
 
@@ -43,14 +55,19 @@ cdef void prefer(ProductKernel product, GramKernel gram) noexcept:
 
 cdef int bind(void* function, module, str name) except -1:
     capsule = module.__pyx_capi__[name]
-    (<void**> function)[0] = PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule))
+    cdef const char* signature = PyCapsule_GetName(capsule)
+    if b"int *" not in (<bytes> signature).partition(b"(")[2].rstrip(b")").split(b", "):
+        raise ImportError(
+            "This SciPy passes 64-bit integers to BLAS (ILP64), and ogive needs 32-bit ones. "
+            "Install SciPy from PyPI or conda-forge, or build it with -Dcython-blas-abi=lp64."
+        )
+    (<void**> function)[0] = PyCapsule_GetPointer(capsule, signature)
     return 0
 
 
+@cache
 def load():
     """Bind the routines. Every solver calls this before it runs."""
-    if dpotrf != NULL:
-        return
     from scipy.linalg import cython_blas, cython_lapack
 
     bind(&ddot, cython_blas, "ddot")
@@ -65,6 +82,39 @@ def load():
     bind(&ssyrk, cython_blas, "ssyrk")
     bind(&dtrsm, cython_blas, "dtrsm")
     bind(&dpotrf, cython_lapack, "dpotrf")
+    map_first_buffers()
+
+
+def add_thread_limit(size_t setter, size_t getter=0):
+    """Take the addresses of a library's functions for one thread's limit. Not reentrant."""
+    global n_thread_limits
+    if n_thread_limits < MAX_THREAD_LIMITS:
+        setters[n_thread_limits], getters[n_thread_limits] = <Setter> setter, <Getter> getter
+        n_thread_limits += 1
+
+
+cdef int swap_limit(int library, int n_threads) noexcept nogil:
+    if getters[library] == NULL:
+        return (<Swapper> <void*> setters[library])(n_threads)
+    cdef int previous = getters[library]()
+    setters[library](n_threads)
+    return previous
+
+
+cpdef ThreadLimits limit_this_thread() noexcept nogil:
+    """Hold this thread's BLAS to one thread, and return what it had."""
+    cdef ThreadLimits previous
+    cdef int library
+    previous.count = n_thread_limits
+    for library in range(MAX_THREAD_LIMITS):
+        previous.n_threads[library] = swap_limit(library, 1) if library < previous.count else 0
+    return previous
+
+
+cpdef void restore_this_thread(ThreadLimits previous) noexcept nogil:
+    cdef int library
+    for library in range(previous.count - 1, -1, -1):  # two libraries may share one OpenMP
+        swap_limit(library, previous.n_threads[library])
 
 
 cdef double dot(const double* x, const double* y, index count) noexcept nogil:

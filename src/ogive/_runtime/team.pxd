@@ -7,6 +7,7 @@ ctypedef void (*Task)(void* context, index number, int slot) noexcept nogil
 cdef class Team:
     cdef readonly int size
     cdef Team parent
+    cdef size_t room_per_thread
     cdef bint cancelled
     cdef double next_poll
     cdef object error

@@ -6,7 +6,10 @@ Work is in nanoseconds of one core, counted from the data's shape.
 """
 
 from cpython.exc cimport PyErr_CheckSignals
-from cpython.time cimport monotonic
+from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc
+from cpython.time cimport perf_counter  # on Windows, `monotonic` may tick only every 16 ms
+
+from ogive._runtime.blas cimport limit_this_thread
 
 import os
 
@@ -29,7 +32,6 @@ cdef extern from "pythread.h" nogil:
 cdef enum:
     MAX_THREADS = 64
     WORK_PER_THREAD = 15_000  # less than this does not pay for handing it over
-    NAP_MICROSECONDS = 50
     IDLE_MICROSECONDS = 100_000  # then a sleeping worker ends, and the process has no extra thread
 
 cdef enum:
@@ -78,8 +80,12 @@ cdef bint run_one_task(int slot) noexcept nogil:
     cdef long long ticket = atomic_load(&pool.ticket)
     while offers_task(ticket, slot):
         if atomic_compare_exchange_strong(&pool.ticket, &ticket, ticket - MAX_THREADS):
+            if slot > 0:  # each time, since BLAS may be loaded after a worker starts
+                limit_this_thread()
             pool.task(pool.context, pool.n_tasks - ticket // MAX_THREADS, slot)
-            atomic_fetch_sub(&pool.unfinished, 1)
+            if atomic_fetch_sub(&pool.unfinished, 1) == 1 and slot > 0:
+                if atomic_exchange(&pool.states[0], AWAKE) == ASLEEP:
+                    PyThread_release_lock(pool.alarms[0])
             return True
     return False
 
@@ -100,14 +106,14 @@ cdef bint sleep_until_needed(int slot) noexcept nogil:
 
 cdef void serve(void* argument) noexcept nogil:
     cdef int slot = <int> <size_t> argument
-    cdef double bedtime = monotonic() + SPIN_SECONDS
+    cdef double bedtime = perf_counter() + SPIN_SECONDS
     while True:
         if not run_one_task(slot):
-            if monotonic() < bedtime:
+            if perf_counter() < bedtime:
                 continue
             if not sleep_until_needed(slot):
                 return
-        bedtime = monotonic() + SPIN_SECONDS
+        bedtime = perf_counter() + SPIN_SECONDS
 
 
 cdef void wake(int slot) noexcept nogil:
@@ -119,6 +125,23 @@ cdef void wake(int slot) noexcept nogil:
             atomic_store(&pool.states[slot], ABSENT)
 
 
+cdef void sleep_until_finished() noexcept nogil:
+    """The last worker rings. Short naps would not do: on Windows each lasts a clock tick."""
+    atomic_store(&pool.states[0], ASLEEP)
+    if atomic_load(&pool.unfinished) > 0:
+        if PyThread_acquire_lock_timed(pool.alarms[0], <long long> (1e6 * POLL_SECONDS), 0) == 1:
+            return
+    if atomic_exchange(&pool.states[0], AWAKE) == AWAKE:
+        PyThread_acquire_lock_timed(pool.alarms[0], -1, 0)  # a worker is ringing just now
+
+
+cdef bint can_allocate(size_t size) noexcept nogil:
+    cdef void* block = PyMem_RawMalloc(size)
+    cdef bint succeeded = block != NULL
+    PyMem_RawFree(block)
+    return succeeded
+
+
 cdef void share(Team team, Task task, void* context, index n_tasks, int threads) noexcept nogil:
     cdef int slot
     pool.task, pool.context, pool.n_tasks = task, context, n_tasks
@@ -128,20 +151,24 @@ cdef void share(Team team, Task task, void* context, index n_tasks, int threads)
         wake(slot)
     while run_one_task(0):
         pass
-    cdef double patience = monotonic() + SPIN_SECONDS
+    cdef double patience = perf_counter() + SPIN_SECONDS
     while atomic_load(&pool.unfinished) > 0:
-        if monotonic() > patience:  # lend this core: the worker may have lost its own
-            PyThread_acquire_lock_timed(pool.alarms[0], NAP_MICROSECONDS, 0)
+        if perf_counter() > patience:  # lend this core: the worker may have lost its own
+            sleep_until_finished()
             team.stopping(0)
 
 
 cdef class Team:
-    """The threads that one fit may use, and its link to Ctrl-C."""
+    """The threads that one fit may use, and its link to Ctrl-C.
 
-    def __init__(self, size, Team parent=None):
+    A worker joins in only while `room_per_thread` bytes of address space are free for it.
+    """
+
+    def __init__(self, size, Team parent=None, size_t room_per_thread=0):
+        self.room_per_thread = room_per_thread
         self.size = min(size, MAX_THREADS)
         self.parent = parent
-        self.next_poll = monotonic() + POLL_SECONDS
+        self.next_poll = perf_counter() + POLL_SECONDS
 
     def cancel(self):
         """Stop the fits of this team's children, which run in threads that no signal reaches."""
@@ -156,6 +183,9 @@ cdef class Team:
         """Call `task` for 0 … n_tasks − 1. While another fit has the pool, do so alone."""
         cdef int threads = <int> min(<double> min(self.size, n_tasks), work / WORK_PER_THREAD)
         cdef index number
+        if self.room_per_thread:
+            while threads > 1 and not can_allocate((threads - 1) * self.room_per_thread):
+                threads //= 2
         if threads > 1 and not atomic_exchange(&pool.in_use, 1):
             share(self, task, context, n_tasks, threads)
             atomic_store(&pool.in_use, 0)
@@ -165,9 +195,9 @@ cdef class Team:
 
     cdef bint stopping(self, int slot) noexcept nogil:
         """Whether a long task should return early. The caller's slot looks for signals."""
-        if slot == 0 and not self.cancelled and monotonic() > self.next_poll:
+        if slot == 0 and not self.cancelled and perf_counter() > self.next_poll:
             look_for_signals(self)
-            self.next_poll = monotonic() + POLL_SECONDS
+            self.next_poll = perf_counter() + POLL_SECONDS
         return self.cancelled
 
     cdef int poll(self) except -1 nogil:

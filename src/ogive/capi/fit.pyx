@@ -6,6 +6,7 @@ from libc.math cimport INFINITY, fabs
 from libc.string cimport memset
 
 from ogive._runtime cimport status as core
+from ogive._runtime.blas cimport ThreadLimits, limit_this_thread, restore_this_thread
 from ogive._runtime.vectors cimport copy
 from ogive._runtime.workspace cimport index
 from ogive._solvers.solver cimport Solver
@@ -22,6 +23,7 @@ import numpy as np
 from ogive._fitting.compiled import blas_limit, open_solver
 from ogive._fitting.problem import pose
 from ogive._inputs.validation import MAX_CLASSES, as_count
+from ogive._runtime.blas_limit import PROCESS_LIMIT
 
 LOSS_NAMES = {LOGISTIC: "logistic", SQUARED: "squared", MULTINOMIAL: "multinomial"}
 
@@ -110,8 +112,10 @@ cdef class State:
             settings["offset"] = np.zeros((n_rows, n_classes) if n_classes else n_rows)
             self.offset = settings["offset"].ravel()
         problem = pose(X, y, **settings)
-        self.solver, self.blas_limit = open_solver(problem), ExitStack()
-        self.blas_limit.enter_context(blas_limit(problem))
+        with blas_limit(problem):
+            self.solver, self.blas_limit = open_solver(problem), ExitStack()
+            if not problem.is_tiny:  # `refit` sets the limits of whichever thread calls it
+                self.blas_limit.enter_context(PROCESS_LIMIT)
         return 0
 
     cdef void load_rows(self) noexcept nogil:
@@ -232,7 +236,9 @@ cdef Status refit(Fitter* fitter, double alpha, double l1_ratio, Result* result)
     cdef Status status = (<State> fitter.state).check(alpha, l1_ratio, result)
     if status != OK:
         return status
+    cdef ThreadLimits previous = limit_this_thread()
     cdef int ending = (<Attempt> <void*> attempt)(fitter.state, alpha, l1_ratio, result)
+    restore_this_thread(previous)
     return pending_status() if ending == core.RAISED else translate(<core.Status> ending)
 
 
