@@ -78,7 +78,6 @@ __all__ = [
 
 _HOMES = {
     "_fitting.batch": "solve_many",
-    "_fitting.compact": "Compact",  # not public, but pickles name it
     "_config": "show_config",
     "_fitting.descent": "GradientDescent",
     "_estimators": (
@@ -86,6 +85,8 @@ _HOMES = {
         "LinearRegression LogisticRegression LogisticRegressionCV load save to_sklearn"
     ),
     "_model.model_file": "load_predictor",
+    "_fitting.compact": "Compact",  # these two are here only because pickles name them
+    "_inputs.encoding": "Encoding",
     "_inputs.table_reader": "UnknownLevelWarning",
     "_model.predictor": "Predictor",
     "_fitting.results": "History Path Solution Status",

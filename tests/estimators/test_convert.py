@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from estimators.samples import classification
 from numpy.testing import assert_allclose, assert_array_equal
@@ -57,5 +58,7 @@ def test_a_pickle_from_another_version_warns_and_loads():
 def test_every_class_that_a_user_may_pickle_has_a_public_path():
     descent = ogive.LogisticRegression(solver=ogive.GradientDescent(), tol=0, max_iter=2).fit(X, Y)
     results = [ogive.solve(X, Y, alpha=0.1), ogive.solve_path(X, Y, alphas=np.array([0.1]))]
-    for value in (descent, descent.predictor(), *results):
+    table = ogive.Ridge().fit(pd.DataFrame({"a": X[:, 0], "b": np.where(Y, "u", "v")}), X[:, 1])
+    wide = ogive.LogisticRegressionCV(Cs=[0.1], l1_ratios=[1]).fit(np.pad(X, [(0, 0), (0, 900)]), Y)
+    for value in (table, table.predictor(), wide, descent, descent.predictor(), *results):
         assert b"ogive." not in pickle.dumps(value)

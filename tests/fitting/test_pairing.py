@@ -44,8 +44,9 @@ def test_solve_warns_too_but_not_of_the_same_or_an_unrelated_index():
 def test_too_many_rows_are_refused_before_anything_is_copied(model):
     n_rows = 2**48  # any copy of so many raises MemoryError
     rows, labels = np.broadcast_to(X[0], (n_rows, 5)), np.broadcast_to(np.int8(1), n_rows)
-    with pytest.raises(ValueError, match="the limit is 2,147,483,646 rows"):
-        clone(model).fit(rows, labels)
+    for pair in ((rows, labels), (rows, pd.Series(Y)), (X, labels)):
+        with pytest.raises(ValueError, match="the limit is 2,147,483,646 rows"):
+            clone(model).fit(*pair)
 
 
 @pytest.mark.parametrize("layout", ["coo", "csr", "csc"])
@@ -75,6 +76,8 @@ def test_entries_past_the_last_pointer_are_not_part_of_the_matrix(model, layout)
         {"penalty_factor": pd.Series({"e": 0.0, "d": 1, "c": 9, "b": 1, "a": 30})},
         {"bounds": pd.Series({"b": (-0.1, None), "a": (0, 0.2)})},
         {"bounds": (pd.Series({"b": -0.1}), pd.Series({"c": 0.1, "a": 0.2}))},
+        {"bounds": pd.DataFrame({"b": [-0.1, 0.0]}, index=["lower", "upper"])},
+        {"bounds": pd.Series([(-0.1,) * 5, (0.2,) * 5])},
     ],
 )
 def test_a_series_by_column_name_is_saved_with_its_names(options, tmp_path):

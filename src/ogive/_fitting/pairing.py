@@ -12,6 +12,8 @@ from ogive._inputs.validation import MAX_ROWS
 
 def check_rows(X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> None:
     """Refuse too many rows before a copy of them is made, and warn of an index in another order."""
+    if type(y) is np.ndarray and y.size > MAX_ROWS and len(y) > MAX_ROWS:
+        raise ValueError(f"y has {len(y):,} rows, but the limit is {MAX_ROWS:,} rows.")
     if type(X) is np.ndarray:
         if X.size > MAX_ROWS:
             check_shape(X.shape)

@@ -40,6 +40,8 @@ class Encoding:
     allows_missing : bool
     """
 
+    __module__ = "ogive"
+
     columns: list[Any]
     levels: list[list[Level] | None]
     means: list[Any]

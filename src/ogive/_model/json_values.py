@@ -40,10 +40,10 @@ def encode(value: Any, records: Records = _NO_RECORDS) -> Any:
         return [encode(item, records) for item in value]
     if isinstance(value, tuple):
         return {"type": "tuple", "items": encode(list(value), records)}
-    if isinstance(value, Mapping) or _is_named_series(value):
+    if isinstance(value, Mapping):
         return {"type": "dict", "items": encode([list(pair) for pair in value.items()], records)}
     if hasattr(value, "__array__") and not isinstance(value, np.generic):
-        return _encode_array(np.asarray(value))
+        return _encode_array_like(value, records)
     name = type(value).__name__
     if type(value) is not records.get(name):
         raise TypeError(f"a value of type {name} is not plain data")
@@ -75,9 +75,17 @@ def decode(data: Any, records: Records = _NO_RECORDS) -> Any:
     raise ValueError(f"it holds a value of the unknown type {data['type']!r}")
 
 
-def _is_named_series(value: Any) -> bool:
-    """Its entries are matched to columns by name, so the names must be kept."""
-    return hasattr(value, "items") and any(isinstance(key, str) for key, _ in value.items())
+def _encode_array_like(value: Any, records: Records) -> Any:
+    items = list(value.items()) if hasattr(value, "items") else []
+    if any(isinstance(key, str) for key, _ in items):  # a Series that is matched by these names
+        named = {key: np.asarray(item) if hasattr(item, "items") else item for key, item in items}
+        return encode(named, records)
+    array = np.asarray(value)
+    if array.dtype == object and any(
+        isinstance(item, list | tuple | np.ndarray) for item in array.flat
+    ):
+        return encode(array.tolist(), records)
+    return _encode_array(array)
 
 
 def _encode_array(array: np.ndarray) -> dict[str, Any]:
