@@ -8,14 +8,15 @@ Options:
     --data FOLDER      add the problems on real data
     --adelie PYTHON    an interpreter that has adelie, which needs an environment of its own
     --sklearn-next PYTHON    one that has scikit-learn 1.10 or later, for its newton-cd solvers
+    --seed N           redraw the synthetic data and its shapes. The stored peers are tuned to it on
+                       the way, or ahead of the run by `tune --seed N`
     -k EXPRESSION      select by name, as in pytest: -k "fresh and l1"; -k ours leaves out the peers
-    --seed N           redraw the synthetic data; the stored peers are tuned to it on the way
     --one-thread       run every contestant on one thread
     --smoke            check the harness on a few small cases; the page goes to benchmarks/.results
     --stored-only      with tune: try no other peers than the stored ones
 
 OGIVE_ISA=baseline, avx2 or avx512 forces ogive's instruction set. Other options go to pytest.
-A run with any option but the first three, or with OGIVE_ISA, only prints its tables.
+A run with any option but the first four, or with OGIVE_ISA, only prints its tables.
 """
 
 import argparse
@@ -50,6 +51,7 @@ def main(arguments):
     parser.add_argument("--data")
     parser.add_argument("--adelie")
     parser.add_argument("--sklearn-next")
+    parser.add_argument("--seed")
     full = not parser.parse_known_args(arguments)[1] and "OGIVE_ISA" not in os.environ
     RESULTS.mkdir(exist_ok=True)
     results = RESULTS / ("full.json" if full else "partial.json")

@@ -83,7 +83,7 @@ class Arena:
     def thread_counts(self, contestant):
         return [1] if package(contestant) in ONE_THREAD_ONLY else sorted({1, self.cores})
 
-    def prepare(self, name, contestant, threads=1):
+    def prepare(self, name, contestant, threads=1, in_float64=False):
         """The contestant's process, ready to run `name`; None if it cannot state that problem."""
         key = package(contestant)
         if self.active not in (None, self.workers.get(key)) and self.active.alive:
@@ -92,7 +92,8 @@ class Arena:
             python = self.python(contestant)
             self.workers[key] = Worker(python, self.environment, self.folder, self.seed)
         self.active = self.workers[key]
-        return self.active if self.active.ask("prepare", name, contestant, threads) else None
+        ready = self.active.ask("prepare", name, contestant, threads, in_float64)
+        return self.active if ready else None
 
 
 @cache

@@ -13,7 +13,7 @@ SHOW_CONFIG = "import ogive; ogive.show_config()"
 OWN_ENVIRONMENTS = ("adelie", "sklearn-next")
 SMOKE = {
     *("cancer-raw-l2", "fresh-tiny-l2", "kernel-sigmoid-short", "descent-small", "small-solve"),
-    *("predict-one-row", "growth-wide-columns-1x", "import"),
+    *("predict-one-row", "everyday-small-frame", "growth-wide-columns-1x", "import"),
 }
 
 
@@ -22,7 +22,7 @@ def pytest_addoption(parser):
     add("--data", help="the folder of the real data sets; without it they are skipped")
     add("--adelie", help="a Python interpreter that has adelie, which needs NumPy 1")
     add("--sklearn-next", help="one with scikit-learn 1.10 or later, which breaks other peers")
-    add("--seed", type=int, default=0, help="redraw the synthetic data, and tune peers to it")
+    add("--seed", type=int, default=0, help="redraw the synthetic data and its shapes")
     add("--one-thread", action="store_true", help="run every contestant on one thread")
     add("--smoke", action="store_true", help="a few small cases, to check the harness")
     add("--stored-only", action="store_true", help="tune only the peers that are stored")

@@ -44,7 +44,8 @@ def warm_up_strengths(task, steps):
 def estimator_fit(task, make):
     def fit(tol):
         model = make(tol=tol, fit_intercept=task.fit_intercept, max_iter=MAX_ITER)
-        model.fit(task.X, task.y, sample_weight=task.weight)
+        is_half = getattr(task.X, "dtype", None) == np.float16  # they would make it float64
+        model.fit(task.X.astype("f4") if is_half else task.X, task.y, sample_weight=task.weight)
         return model.coef_, model.intercept_
 
     return fit
@@ -99,11 +100,15 @@ def liblinear(task, threads, dual=False):
     require(not dual or not (task.fit_intercept or task.l1))
     options = f"-q -s {7 if dual else 6 if task.l1 else 0} -c {task.C:.17g}"
     options += " -B 1 -R" if task.fit_intercept else ""
-    converted = problem(2.0 * task.y - 1, sparse.csr_matrix(task.X, dtype=float))
     p = task.X.shape[1]
 
+    def convert():
+        return problem(2.0 * task.y - 1, sparse.csr_matrix(task.X, dtype=float))
+
+    converted = convert()
+
     def fit(tol):
-        model = train(converted, f"{options} -e {tol}")
+        model = train(convert() if task.times_conversion else converted, f"{options} -e {tol}")
         w = model.label[0] * np.ctypeslib.as_array(model.w, (p + task.fit_intercept,))
         return w[:p], w[p:].sum()
 

@@ -6,9 +6,10 @@ from pathlib import Path
 from statistics import geometric_mean
 from string import Template
 
+from .everyday import EVERYDAY
 from .operations import OPERATIONS
 from .real import REAL
-from .synthetic import FRESH, GROWTH, MEMORY
+from .synthetic import FRESH, GROWTH, MEMORY, PROBES
 from .task import ACCURACY
 from .tuning import LADDER
 
@@ -17,12 +18,15 @@ DOCS = HERE.parent / "docs"
 MB = 1e6
 LEAST_SPEED_UP = 2  # aimed for on every problem
 DENSE_BINARY = ("cancer", "spambase", "ijcnn1", "flights-raw", "fashion-")
+EVERYDAY_TITLE = "everyday calls, against scikit-learn's defaults"
 # title: (problems, the geometric mean aimed for)
 GROUPS = {
-    "real data": (list(REAL), 6),
+    "real data": (list(REAL), 9),
     "real data: dense, two classes": ([name for name in REAL if name.startswith(DENSE_BINARY)], 7),
     "real data: paths": ([name for name in REAL if name.startswith("path")], 3),
-    "synthetic data": (list(FRESH), 5),
+    "synthetic data": (list(FRESH), 6),
+    "many classes on embeddings": (list(PROBES), 4),
+    EVERYDAY_TITLE: (list(EVERYDAY), 5),
 }
 
 
@@ -36,7 +40,8 @@ class Match:
 
     @property
     def ratio(self):
-        if self.ours and self.peer and self.ours.get("error", 0) <= ACCURACY:
+        is_right = self.ours.get("error", 0) <= ACCURACY and not self.ours.get("is_worse")
+        if self.ours and self.peer and is_right:
             return self.peer["seconds"] / self.ours["seconds"]
         return None
 
@@ -124,13 +129,25 @@ def operation_table(run):
     return table(["case", "what", "aim", *TIMING_HEADER], map(row, run.matches(OPERATIONS)))
 
 
+def everyday_table(run):
+    def row(match):
+        cells = [speed_up(match.ratio, 1), milliseconds(match.ours), milliseconds(match.peer)]
+        cells += (match.ours.get(key) for key in ("their_excess", "tol"))
+        cells[3:] = ("" if value is None else f"{value:.0e}" for value in cells[3:])
+        return [match.name.removeprefix("everyday-"), shape(match.ours), *cells]
+
+    header = ["call", "shape", *TIMING_HEADER[:2], "scikit-learn, ms", "its excess", "ogive's tol"]
+    return table(header, map(row, run.matches(EVERYDAY)))
+
+
 def summary_table(run):
     rows = []
     for title, (names, target) in GROUPS.items():
         if ratios := [match.ratio for match in run.matches(names) if match.ratio]:
             mean, least = geometric_mean(ratios), min(ratios)
             row = [title, f"{len(ratios)} of {len(names)}", speed_up(mean, target), f"{target}×"]
-            rows.append([*row, speed_up(least, LEAST_SPEED_UP), sum(ratio < 1 for ratio in ratios)])
+            floor = 1 if title == EVERYDAY_TITLE else LEAST_SPEED_UP
+            rows.append([*row, speed_up(least, floor), sum(ratio < 1 for ratio in ratios)])
     return table(["problems", "compared", "geometric mean", "aim", "smallest", "losses"], rows)
 
 
@@ -166,6 +183,8 @@ def sections(run):
     return {
         "real": problem_table(run, REAL),
         "synthetic": problem_table(run, FRESH),
+        "probes": problem_table(run, PROBES),
+        "everyday": everyday_table(run),
         "operations": operation_table(run),
         "memory": memory_table(run),
         "growth": growth_table(run),
@@ -187,9 +206,12 @@ def setup(run):
         f"{machine['system']}, Python {machine['python_version']}",
         "versions": ", ".join(f"{name} {number}" for name, number in versions.items() if number),
         "skipped": ", ".join(name for name in versions if not versions[name]) or "none",
+        "seed": settings["seed"],
         "config": settings["ogive"].strip(),
         "absent": ", ".join(
-            name for name in [*REAL, *FRESH, *OPERATIONS, *MEMORY] if not run.result(name)
+            name
+            for name in [*REAL, *FRESH, *PROBES, *EVERYDAY, *OPERATIONS, *MEMORY]
+            if not run.result(name)
         )
         or "none",
     }
@@ -199,9 +221,12 @@ def draw_chart(run, path):
     from matplotlib.figure import Figure
     from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-    panels = {"Real data": REAL, "Synthetic data": FRESH}
-    chart = Figure(figsize=(11, 7), layout="constrained")
-    for ax, (title, names) in zip(chart.subplots(1, 2, sharex=True), panels.items(), strict=True):
+    panels = {"Real data": REAL, "Synthetic data": FRESH, "Embeddings": PROBES}
+    chart = Figure(figsize=(11, 8.5), layout="constrained")
+    layout = [["Real data", "Synthetic data"], ["Real data", "Embeddings"]]
+    axes = chart.subplot_mosaic(layout, sharex=True, height_ratios=[len(FRESH), len(PROBES)])
+    for title, names in panels.items():
+        ax = axes[title]
         ratios = {match.name: match.ratio for match in run.matches(names) if match.ratio}
         lengths = [ratio - 1 for ratio in ratios.values()]
         colours = ["tab:blue" if length >= 0 else "tab:red" for length in lengths]
@@ -210,9 +235,8 @@ def draw_chart(run, path):
         )
         ax.bar_label(bars, [f"{ratio:.1f}×" for ratio in ratios.values()], padding=3, fontsize=8)
         ax.axvline(1, color="black", linewidth=0.8)
-        if ratios:
-            title += f": {geometric_mean(ratios.values()):.1f}× in geometric mean"
-        ax.set(title=title, xscale="log", xlabel="speed-up over the fastest tuned peer")
+        mean = f": {geometric_mean(ratios.values()):.1f}× in geometric mean" if ratios else ""
+        ax.set(title=title + mean, xscale="log", xlabel="speed-up over the fastest tuned peer")
         ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         ax.xaxis.set_major_formatter(FuncFormatter(lambda ratio, _: f"{ratio:g}×"))
         ax.xaxis.set_minor_formatter(NullFormatter())

@@ -36,6 +36,14 @@ def dense(rng, n, p, *, correlation=0.0, dtype=float, order="C", **settings):
     return labelled(rng, np.asarray(columns.T, order=order), **settings)
 
 
+def weighted(rng, n, p, **settings):
+    return dense(rng, n, p, weight=rng.lognormal(size=n), **settings)
+
+
+def with_offset(rng, n, p, **settings):
+    return dense(rng, n, p, offset=rng.normal(size=n), **settings)
+
+
 def raw(rng, n, p, **settings):
     """Columns as in a business table: uncentred, on scales from 0.01 to 1,000, a third skewed."""
     task = dense(rng, n, p, correlation=0.5, **settings)
@@ -58,7 +66,7 @@ def text(rng, n, p, per_row, *, layout="csr", **settings):
 
 def embeddings(rng, n, p, classes, *, dtype=float, **settings):
     """Unit vectors around class centres, with a common mean and a decaying spectrum."""
-    y = rng.integers(classes, size=n)
+    y = np.unique(rng.integers(classes, size=n), return_inverse=True)[1]  # no class is empty
     latent = 0.2 * rng.standard_normal((classes, p))[y] + rng.standard_normal((n, p)) + 0.5
     X = (latent / np.sqrt(np.arange(1, p + 1))) @ rng.standard_normal((p, p))
     X /= np.linalg.norm(X, axis=1, keepdims=True)
@@ -72,34 +80,56 @@ def in_frame(task):
 
 
 FRESH = {
-    "fresh-tiny-l2": lambda r: dense(r, 50, 2, l2=1),
-    "fresh-small-raw-l1": lambda r: raw(r, 400, 20, l1=1),
-    "fresh-5m-rows-l2": lambda r: dense(r, 5_000_000, 10, correlation=0.5, l2=1),
-    "fresh-raw-weak-l2": lambda r: raw(r, 150_000, 40, l2=1e-3),
-    "fresh-strong-l1": lambda r: dense(r, 50_000, 200, informative=20).with_l1(0.2),
-    "fresh-rare-l2": lambda r: dense(r, 300_000, 30, correlation=0.5, shift=-9, l2=1),
-    "fresh-correlated-l2": lambda r: dense(r, 20_000, 300, correlation=0.99, l2=0.1),
-    "fresh-correlated-enet": lambda r: dense(r, 5000, 300, correlation=0.95).with_l1(0.005, 0.005),
-    "fresh-square-l2": lambda r: dense(r, 4000, 1500, correlation=0.7, l2=10),
-    "fresh-square-weak-l1": lambda r: dense(r, 2000, 2000, informative=300).with_l1(0.03),
-    "fresh-wide-strong-l2": lambda r: dense(r, 400, 20_000, correlation=0.7, l2=1000),
-    "fresh-fortran-wide-l1": lambda r: dense(r, 300, 20_000, order="F", informative=20).with_l1(
-        0.1
+    "fresh-tiny-l2": lambda r: dense(r, 50, 2, l2=1, times_conversion=True),
+    "fresh-small-raw-l1": lambda r: raw(r, *r.about(400, 20), l1=1),
+    "fresh-5m-rows-l2": lambda r: dense(r, *r.about(5_000_000, 10), correlation=0.5, l2=1),
+    "fresh-raw-weak-l2": lambda r: raw(r, *r.about(150_000, 40), l2=1e-3),
+    "fresh-strong-l1": lambda r: dense(r, *r.about(50_000, 200), informative=20).with_l1(0.2),
+    "fresh-rare-l2": lambda r: dense(r, *r.about(300_000, 30), correlation=0.5, shift=-9, l2=1),
+    "fresh-correlated-l2": lambda r: dense(r, *r.about(20_000, 300), correlation=0.99, l2=0.1),
+    "fresh-correlated-enet": lambda r: dense(r, *r.about(5000, 300), correlation=0.95).with_l1(
+        0.005, 0.005
     ),
-    "fresh-float32-l2": lambda r: dense(r, 200_000, 100, correlation=0.7, dtype="f4", l2=1),
-    "fresh-frame-l2": lambda r: in_frame(raw(r, 100_000, 30, l2=1)),
-    "fresh-csc-l1": lambda r: text(r, 50_000, 100_000, 40, layout="csc").with_l1(0.02),
-    "fresh-1m-columns-l2": lambda r: text(r, 60_000, 1_000_000, 50, l2=0.3),
-    "fresh-3-classes-l1": lambda r: dense(r, 10_000, 60, correlation=0.5, classes=3).with_l1(0.01),
-    "fresh-8-classes-sparse-l2": lambda r: text(r, 20_000, 20_000, 30, classes=8, l2=1),
-    "fresh-10-classes-768-l2": lambda r: embeddings(r, 8000, 768, 10, dtype="f4", l2=0.1),
-    "fresh-100-classes-256-l2": lambda r: embeddings(r, 10_000, 256, 100, l2=0.1),
-    "fresh-weights-l1": lambda r: dense(r, 50_000, 60, weight=r.lognormal(size=50_000), l1=50),
-    "fresh-bounds-l2": lambda r: dense(r, 30_000, 80, correlation=0.5, bounds=(0, 0.3), l2=1),
-    "fresh-offset-l2": lambda r: dense(r, 100_000, 40, offset=r.normal(size=100_000), l2=1),
-    "fresh-ridge": lambda r: raw(r, 100_000, 150, loss="squared", l2=1),
-    "fresh-sparse-lasso": lambda r: text(r, 30_000, 50_000, 40, loss="squared").with_l1(0.05),
-    "fresh-path": lambda r: dense(r, 5000, 200, correlation=0.7, informative=30).with_path(0.01),
+    "fresh-square-l2": lambda r: dense(r, *r.about(4000, 1500), correlation=0.7, l2=10),
+    "fresh-square-weak-l1": lambda r: dense(r, *r.about(2000, 2000), informative=300).with_l1(0.03),
+    "fresh-wide-strong-l2": lambda r: dense(r, *r.about(400, 20_000), correlation=0.7, l2=1000),
+    "fresh-fortran-wide-l1": lambda r: dense(
+        r, *r.about(300, 20_000), order="F", informative=20
+    ).with_l1(0.1),
+    "fresh-float32-l2": lambda r: dense(
+        r, *r.about(200_000, 100), correlation=0.7, dtype="f4", l2=1
+    ),
+    "fresh-frame-l2": lambda r: in_frame(raw(r, *r.about(100_000, 30), l2=1)),
+    "fresh-csc-l1": lambda r: text(r, *r.about(50_000, 100_000), 40, layout="csc").with_l1(0.02),
+    "fresh-1m-columns-l2": lambda r: text(r, *r.about(60_000, 1_000_000), 50, l2=0.3),
+    "fresh-3-classes-l1": lambda r: dense(
+        r, *r.about(10_000, 60), correlation=0.5, classes=3
+    ).with_l1(0.01),
+    "fresh-8-classes-sparse-l2": lambda r: text(r, *r.about(20_000, 20_000), 30, classes=8, l2=1),
+    "fresh-10-classes-768-l2": lambda r: embeddings(r, *r.about(8000, 768), 10, dtype="f4", l2=0.1),
+    "fresh-100-classes-256-l2": lambda r: embeddings(r, *r.about(10_000, 256), 100, l2=0.1),
+    "fresh-weights-l1": lambda r: weighted(r, *r.about(50_000, 60), l1=50),
+    "fresh-bounds-l2": lambda r: dense(
+        r, *r.about(30_000, 80), correlation=0.5, bounds=(0, 0.3), l2=1
+    ),
+    "fresh-offset-l2": lambda r: with_offset(r, *r.about(100_000, 40), l2=1),
+    "fresh-ridge": lambda r: raw(r, *r.about(100_000, 150), loss="squared", l2=1),
+    "fresh-sparse-lasso": lambda r: text(r, *r.about(30_000, 50_000), 40, loss="squared").with_l1(
+        0.05
+    ),
+    "fresh-path": lambda r: dense(
+        r, *r.about(5000, 200), correlation=0.7, informative=30
+    ).with_path(0.01),
+}
+
+# Linear probes: many classes on embeddings, as narrow floats.
+PROBES = {
+    "probe-10-float32": lambda r: embeddings(r, *r.about(20_000, 768), 10, dtype="f4", l2=1),
+    "probe-10-float16": lambda r: embeddings(r, *r.about(30_000, 384), 10, dtype="f2", l2=0.1),
+    "probe-100-float32": lambda r: embeddings(r, *r.about(15_000, 512), 100, dtype="f4", l2=1),
+    "probe-100-float16": lambda r: embeddings(r, *r.about(8000, 384), 100, dtype="f2", l2=0.3),
+    "probe-1000-float32": lambda r: embeddings(r, *r.about(10_000, 192), 1000, dtype="f4", l2=1),
+    "probe-few-shot": lambda r: embeddings(r, *r.about(800, 1024), 50, dtype="f4", l2=0.1),
 }
 
 # Fitted by ogive alone. A growth problem is a function of the generator and a size factor.

@@ -25,6 +25,7 @@ class Task:
     weight: np.ndarray | None = None
     offset: np.ndarray | None = None
     bounds: tuple[float, float] | None = None
+    times_conversion: bool = False  # to LIBLINEAR's own format; ogive's time includes its checks
 
     @property
     def is_path(self):

@@ -8,9 +8,8 @@ import pytest
 
 from .operations import OPERATIONS
 from .problems import PROBLEMS
-from .real import REAL
 from .timing import estimate, measure, remote_clock
-from .tuning import LADDER, accuracy, error, stored, truth_of, tune
+from .tuning import LADDER, accuracy, entry_for_seed, error, truth_of
 from .worker import OURS
 
 pytestmark = remote_clock
@@ -23,10 +22,7 @@ def entry_of(tuning_arena):
     def entry_of(name):
         if name in OPERATIONS and not OPERATIONS[name].tuned:
             return {"contenders": dict.fromkeys(OPERATIONS[name].peers)}
-        entry = stored()[name]
-        if tuning_arena.seed == 0 or name in REAL:
-            return entry
-        return tune(tuning_arena, name, {"contenders": entry["contenders"]}, stored_only=True)
+        return entry_for_seed(tuning_arena, name)
 
     return entry_of
 

@@ -14,6 +14,7 @@ from joblib import cpu_count
 from .arena import ContestantError
 from .operations import OPERATIONS
 from .peers import ONE_THREAD_ONLY, PEERS, package
+from .real import REAL
 from .task import ACCURACY
 from .worker import OURS
 
@@ -36,12 +37,27 @@ MOST_THREAD_GAIN = 4
 MOST_CONTENDERS = 3
 
 
-def stored():
-    return json.loads(STORE.read_text())
+def store_of(seed):
+    return STORE.parent / ".results" / f"peers-{seed}.json" if seed else STORE
 
 
-def store(name, entry):
-    STORE.write_text(json.dumps(stored() | {name: entry}, indent=1) + "\n")
+def stored(seed=0):
+    return json.loads(store_of(seed).read_text()) if store_of(seed).exists() else {}
+
+
+def store(name, entry, seed=0):
+    store_of(seed).parent.mkdir(exist_ok=True)
+    store_of(seed).write_text(json.dumps(stored(seed) | {name: entry}, indent=1) + "\n")
+
+
+def entry_for_seed(arena, name):
+    """The stored entry. For redrawn data its contenders are tuned again, once for each seed."""
+    if arena.seed == 0 or name in REAL:
+        return stored()[name]
+    if name not in stored(arena.seed):
+        contenders = {"contenders": stored()[name]["contenders"]}
+        store(name, tune(arena, name, contenders, stored_only=True), arena.seed)
+    return stored(arena.seed)[name]
 
 
 def accuracy(name):
@@ -70,11 +86,11 @@ def first_and_tight(contestant):
     return FIRST_AND_TIGHT.get(contestant, of_package)
 
 
-def entrants(arena, name, contestants):
+def entrants(arena, name, contestants, in_float64=False):
     """Each contestant that is installed and can state the problem, with its prepared process."""
     for contestant in filter(arena.installed, contestants):
         try:
-            worker = arena.prepare(name, contestant)
+            worker = arena.prepare(name, contestant, in_float64=in_float64)
         except ContestantError as failure:
             print(f"  {contestant}: {str(failure).splitlines()[-1]}")
             continue
@@ -87,7 +103,7 @@ def confirm_optimum(arena, name, peers):
     found = {}
     for cap in CONFIRMATION_CAPS:
         waiting = [contestant for contestant in (OURS, *peers) if contestant not in found]
-        for contestant, worker in entrants(arena, name, waiting):
+        for contestant, worker in entrants(arena, name, waiting, in_float64=True):
             outcome = worker.ask("trial", first_and_tight(contestant)[1], cap)
             if outcome is None or not np.isfinite(outcome[1][0]):
                 continue

@@ -11,14 +11,16 @@ import sys
 import time
 import traceback
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
+from .everyday import EVERYDAY
 from .peers import PEERS, Unsupported
-from .problems import PROBLEMS, SIZES, generator, load
+from .problems import PROBLEMS, SIZES, Draws, load
 
 OURS = "ogive"
 SHORT_TRIAL = 0.2  # CPU seconds; a quicker trial is repeated, as its first call is cold
@@ -33,6 +35,10 @@ def process_bytes(field):
     return 1024 * int(line.split()[1])
 
 
+def plain_call(call):
+    return lambda tol: call()
+
+
 class Contestant:
     def __init__(self, folder, seed):
         self.folder, self.seed, self.name = folder, seed, None
@@ -42,16 +48,29 @@ class Contestant:
         if name in PROBLEMS or name in SIZES:
             task = self.task = load(name, self.folder, self.seed)
             self.ours, self.numbers = task.fit, lambda fit: [task.objective(*fit)]
-            self.peer = lambda contestant, threads: PEERS[contestant](task, threads)
+            self.peer = lambda contestant, threads: PEERS[contestant](self._peers_task(), threads)
+        elif name in EVERYDAY:
+            case = self.case = EVERYDAY[name](Draws(name, self.seed))
+            self.ours, self.numbers = case.by(OURS), case.loss
+            self.peer = lambda contestant, threads: plain_call(case.by(contestant))
         else:
             from .operations import OPERATIONS  # imports ogive, which a peer's environment may lack
 
-            self.ours, self.peer, self.numbers = OPERATIONS[name].make(generator(name, self.seed))
+            self.ours, self.peer, self.numbers = OPERATIONS[name].make(Draws(name, self.seed))
         self.name = name
 
-    def prepare(self, name, contestant, threads):
-        """Do all that is not timed. False if the contestant cannot state the problem."""
+    def _peers_task(self):
+        is_narrow = getattr(self.task.X, "dtype", None) in (np.float16, np.float32)
+        widen = self.in_float64 and is_narrow
+        return replace(self.task, X=self.task.X.astype(float)) if widen else self.task
+
+    def prepare(self, name, contestant, threads, in_float64=False):
+        """Do all that is not timed. False if the contestant cannot state the problem.
+
+        A peer confirms an optimum `in_float64`, because in float32 it stalls short of it.
+        """
         self.call = self.result = None
+        self.in_float64 = in_float64
         if name != self.name:
             self._load(name)
         if contestant == OURS:
@@ -108,6 +127,8 @@ class Contestant:
         sender.send((min(times), self.answer()))
 
     def describe(self):
+        if self.name in EVERYDAY:
+            return {name: getattr(self.case, name) for name in ("shape", "slack", "takes_tol")}
         X = self.task.X
         parts = (X.data, X.indices, X.indptr) if sparse.issparse(X) else (np.asarray(X),)
         return {"shape": X.shape, "x_bytes": sum(part.nbytes for part in parts)}
