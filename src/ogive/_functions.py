@@ -98,7 +98,7 @@ def _evaluate(
     n_jobs: int | None,
 ) -> tuple[Floats, float, Floats]:
     """theta = (coef, intercept), the cost there, and the gradient of its smooth part."""
-    X = as_matrix(given)
+    X = as_matrix(given, n_jobs=n_jobs)
     refuse_dask("a kernel", y=y, sample_weight=sample_weight)
     n_rows, n_features = X.shape
     targets, weights = as_vector(y, "y", n_rows), as_weights(sample_weight, n_rows)

@@ -111,7 +111,7 @@ class Scorer:
     def _apply(self, given: Any, offset: Any, n_jobs: int | None, n_columns: int) -> Floats:
         if in_blocks := is_unreadable_map(given):
             check_shape(given.shape)
-        X = given if in_blocks else as_matrix(given, for_fit=False)
+        X = given if in_blocks else as_matrix(given, for_fit=False, n_jobs=n_jobs)
         n_rows, n_features = X.shape
         if n_features != self.n_features:
             raise ValueError(
@@ -154,12 +154,12 @@ class Scorer:
     def _operands(self, X: Any) -> tuple[Any, Any]:
         """X and the model, for the kernel. With fewer entries than columns, each entry becomes a
         column of its own, so that nothing as wide as the model is allocated or transposed."""
-        if getattr(X, "format", "") != "csr" or not 0 < X.nnz < X.shape[1]:
+        count = int(X.indptr[-1]) if getattr(X, "format", "") == "csr" else 0
+        if not 0 < count < self.coef.shape[1]:
             return wrap(X), self._compiled
-        places = np.arange(X.nnz, dtype=X.indices.dtype)
-        shape = X.shape[0], X.nnz
-        matrix = _kernels.sparse.SparseMatrix(X.data[: X.nnz], places, X.indptr, shape, False)
-        gathered = np.ascontiguousarray(self.coef.T[X.indices[: X.nnz]])
+        places, shape = np.arange(count, dtype=X.indices.dtype), (X.shape[0], count)
+        matrix = _kernels.sparse.SparseMatrix(X.data[:count], places, X.indptr, shape, False)
+        gathered = np.ascontiguousarray(self.coef.T[X.indices[:count]])
         return matrix, _kernels.scoring.LinearModel(gathered, self.intercept)
 
     @cached_property

@@ -117,7 +117,7 @@ def test_equals_scikit_learn(shape, n_targets, apart, scoring):
     assert_allclose(ours.best_score_, theirs.best_score_)
 
 
-@pytest.mark.parametrize("options", [{}, {"standardize": True}, {"bounds": (0, 1)}], ids=str)
+@pytest.mark.parametrize("options", [{}, {"bounds": (0, 1)}], ids=str)
 def test_equals_fitting_without_each_row(options):
     X, y = regression(20)
     X, offset = X * [1, 10, 0.1, 1, 1], X[:, 0] ** 2
@@ -127,6 +127,42 @@ def test_equals_fitting_without_each_row(options):
     assert_allclose(ours.cv_curve_.mean, folded.cv_curve_.mean)
     assert_allclose(ours.cv_curve_.standard_error, folded.cv_curve_.standard_error)
     assert ours.alpha_ == folded.alpha_
+
+
+@every_storage
+@pytest.mark.parametrize("shape", [(40, 6), (12, 30)], ids=["tall", "wide"])
+def test_standardising_uses_the_deviations_of_all_the_rows(store, shape):
+    X, y = sample(shape)
+    X, weights = X * np.geomspace(1e-3, 1e3, shape[1]), counts(len(y))
+    deviations = np.sqrt(np.cov(X.T, aweights=weights, bias=True).diagonal())
+    expected = exact_squared_errors(X / deviations, y, weights, np.ones(shape[1]), True)
+    X = np.c_[X, np.random.default_rng(0).dirichlet([1, 1, 1], len(y)).sum(axis=1)]  # 1, rounded
+    model = RidgeCV(ALPHAS, standardize=True, store_cv_results=True).fit(store(X), y, weights)
+    assert_allclose(model.cv_results_, expected, rtol=1e-7)
+
+
+@pytest.mark.parametrize("rule", ["best", "1se"])
+@pytest.mark.parametrize("shape", [(600, 6), (12, 30)], ids=["tall", "wide"])
+def test_many_targets_choose_and_fit_as_each_would_alone(shape, rule):
+    X, y = sample(shape)
+    Y = y[:, None] + np.random.default_rng(1).normal(0, np.geomspace(0.1, 30, 70), (len(y), 70))
+    model = RidgeCV(ALPHAS, rule=rule, alpha_per_target=True, tol=1e-13).fit(X, Y)
+    alone = [RidgeCV(ALPHAS, rule=rule).fit(X, target) for target in Y.T]
+    assert len(set(model.alpha_)) > 1
+    assert_array_equal(model.alpha_, [each.alpha_ for each in alone])
+    assert_allclose(model.best_score_, [each.best_score_ for each in alone])
+    assert_allclose(model.coef_, linear_model.Ridge(model.alpha_).fit(X, Y).coef_, atol=1e-6)
+
+
+@pytest.mark.parametrize("mean", [0, 30, 1e7])
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+def test_wide_data_is_exact_whatever_its_means_and_the_refit_starts_at_the_optimum(mean, store):
+    X, y = sample((9, 40))
+    X, weights = X + mean, counts(9) + 0.5
+    model = RidgeCV(ALPHAS, store_cv_results=True).fit(store(X), y, weights)
+    expected = exact_squared_errors(X, y, weights, np.ones(40), True)
+    assert_allclose(model.cv_results_, expected, rtol=1e-6)
+    assert_allclose(model.history_.objective[0], model.objective_, rtol=1e-7)
 
 
 @every_storage
@@ -170,6 +206,6 @@ def test_what_it_cannot_do_is_refused(options, arguments, message):
 
 def test_sizes_past_its_limits_are_refused():
     with pytest.raises(ValueError, match="past its limit of 10,000: pass cv=5"):
-        RidgeCV(standardize=True).fit(*regression(10_001))
+        RidgeCV(bounds=(0, 1)).fit(*regression(10_001))
     with pytest.raises(ValueError, match="at most 25,000 rows"):
         RidgeCV().fit(sparse.eye_array(25_001, format="csr"), np.zeros(25_001))

@@ -14,17 +14,18 @@ from ogive._estimators.regressor import RidgeRegressor
 from ogive._estimators.search import CrossValidated, Params, rows_of
 from ogive._inputs.matrices import refuse_dask
 from ogive._inputs.validation import as_flag
-from ogive._selection.curve import Curve, make_curve
+from ogive._selection.curve import Curve, first_best, make_curve, strongest_near_best, warn_at_edge
 from ogive._selection.dataset import Dataset
-from ogive._selection.leave_one_out import LeftOut, leave_one_out
+from ogive._selection.leave_one_out import leave_one_out
+from ogive._selection.left_out import LeftOut
 
 
 class RidgeCV(MultiOutputMixin, CrossValidated, RidgeRegressor):
     """`Ridge` with the penalty that scores best on held-out rows.
 
     By default each row is left out in turn, with all of its weight. That has a closed form, so
-    many strengths cost little more than one. With `standardize` or `bounds` it has none, and the
-    model is fitted once for each row.
+    many strengths cost little more than one. It standardises by the deviations of all the rows.
+    With `bounds` there is none, and the model is fitted once for each row.
 
     Parameters
     ----------
@@ -149,14 +150,23 @@ needs_offset_, n_features_in_, feature_names_in_, categories_, coef_names_
         left_out = leave_one_out(data, alphas, keep_residuals=keep, verbose=self.verbose)
         if left_out.unconverged is not None:
             self._warn_unconverged(left_out.unconverged)
-        curves, per_row = self._left_out_curves(data, alphas, left_out, for_scorer)
-        deciding = curves[1:] or curves
-        choices = [self._choose(curve) for curve in deciding]
-        chosen = alphas[[column for _, column in choices]]
-        scores = np.array([curve.mean[at] for curve, at in zip(deciding, choices, strict=True)])
-        shared = len(deciding) == 1
-        fitted = self._fit_ridge(data, float(chosen[0]) if shared else chosen, None)
-        fitted |= {"best_score_": float(scores[0]) if shared else scores, "cv_curve_": curves[0]}
+        means, errors, per_row = self._left_out_scores(data, alphas, left_out, for_scorer)
+        name = "neg_mean_squared_error" if self.scoring is None else self._scoring_name()
+
+        def curve(row: int) -> Curve:
+            return make_curve(alphas[None], np.zeros(1), means[[row]], errors[[row]], name)
+
+        rows = np.arange(len(means) > 1, len(means))  # those that decide
+        places = first_best(means[rows])
+        for row in rows[np.unique(places, return_index=True)[1]].tolist():
+            warn_at_edge(curve(row))
+        if parameters.rule(self.rule) == "1se":
+            places = strongest_near_best(alphas, means[rows], errors[rows], places)
+        chosen, scores, shared = alphas[places], means[rows, places], len(rows) == 1
+        can_start = left_out.model_at and parameters.solver(self.solver) == "auto"
+        start = left_out.model_at(places) if can_start else None
+        fitted = self._fit_ridge(data, float(chosen[0]) if shared else chosen, start)
+        fitted |= {"best_score_": float(scores[0]) if shared else scores, "cv_curve_": curve(0)}
         if self.store_cv_results:
             fitted["cv_results_"] = per_row.swapaxes(1, 2).reshape(*data.y.shape, len(alphas))
         return fitted
@@ -172,32 +182,28 @@ needs_offset_, n_features_in_, feature_names_in_, categories_, coef_names_
                 "rule='1se', leave scoring=None or pass cv=5."
             )
 
-    def _left_out_curves(
+    def _left_out_scores(
         self, data: Dataset, alphas: np.ndarray, left_out: LeftOut, params: Params
-    ) -> tuple[list[Curve], Any]:
-        """The curve of all targets, then each one's if they choose apart; and `cv_results_`."""
+    ) -> tuple[np.ndarray, np.ndarray, Any]:
+        """Mean scores, their standard errors, and `cv_results_`. The first two have a row for all
+        the targets, then one for each if they choose apart."""
         apart = data.n_targets if self.alpha_per_target and data.n_targets > 1 else 0
         residuals: Any = left_out.residuals
         if self.scoring is None:
-            name = "neg_mean_squared_error"
             per_row = None if residuals is None else np.square(residuals, out=residuals)
             means, errors = (
                 -left_out.mean().T[: 1 + apart],
                 left_out.standard_error().T[: 1 + apart],
             )
         else:
-            name, y = self._scoring_name(), data.y.reshape(len(data.y), 1, -1)
+            y = data.y.reshape(len(data.y), 1, -1)
             with np.errstate(invalid="ignore"):  # a row with no weight has no prediction
                 per_row = y - residuals / np.sqrt(data.weights())[:, None, None]
             every = slice(None) if data.n_targets > 1 else 0
             scored = [self._score_rows(data, per_row, at, params) for at in range(apart) or [every]]
             means = np.array([np.mean(scored, axis=0), *scored[:apart]])
             errors = np.zeros_like(means)
-        curves = [
-            make_curve(alphas[None], np.zeros(1), mean[None], error[None], name)
-            for mean, error in zip(means, errors, strict=True)
-        ]
-        return curves, per_row
+        return means, errors, per_row
 
     def _score_rows(
         self, data: Dataset, predictions: np.ndarray, targets: Any, params: Params

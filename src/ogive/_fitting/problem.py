@@ -193,7 +193,7 @@ def pose(
     if n_jobs is not None:
         thread_count(n_jobs)
     options = TableOptions.checked(categorical_features, missing)
-    X, encoding, names = read_matrix(X, options, sample_weight)
+    X, encoding, names = read_matrix(X, options, sample_weight, n_jobs)
     feature_names = names if feature_names is None else feature_names
     lower, upper = as_bounds(bounds, X.shape[1], feature_names, positive)
     problem = Problem(

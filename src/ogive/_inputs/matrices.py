@@ -16,6 +16,7 @@ from ogive._inputs.frames import frame_to_matrix, is_frame
 from ogive._inputs.table import Table
 from ogive._inputs.validation import LARGEST_VALUE, MAX_ROWS, as_numbers, describe_value
 from ogive._kernels.structure import Structure, inspect
+from ogive._runtime.threads import new_team, thread_count
 
 _NATIVE_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 _BLOCK_ENTRIES = 1 << 19  # converted at once: more spend less time in Python, but leave the cache
@@ -79,7 +80,7 @@ def rows_from(first_row: int) -> Iterator[None]:
         raise
 
 
-def as_matrix(X: Any, for_fit: bool = True) -> Any:
+def as_matrix(X: Any, for_fit: bool = True, n_jobs: int | None = 1) -> Any:
     """A contiguous float32 or float64 array, a sound CSR or CSC matrix, or a `Table`.
 
     X is never written to. Values are not checked here: a bad one shows in the first pass, at no
@@ -97,7 +98,13 @@ def as_matrix(X: Any, for_fit: bool = True) -> Any:
         refuse_dask("a kernel such as cross_entropy, gradient or gradient_step", X=X)
     X = as_numbers(X, "X")
     check_shape(X.shape)
-    return X if is_readable(X) else X.astype(_float_type(X.dtype), order="K")
+    return X if is_readable(X) else _converted(X, n_jobs)
+
+
+def _converted(X: NDArray[Any], n_jobs: int | None) -> NDArray[Any]:
+    if X.dtype in _kernels.conversion.SOURCES and X.flags.forc and X.flags.aligned:
+        return _kernels.conversion.to_floats(X, new_team(thread_count(n_jobs)))
+    return X.astype(_float_type(X.dtype), order="K")
 
 
 def is_readable(X: NDArray[Any]) -> bool:
@@ -144,8 +151,7 @@ def _as_compressed(X: Any, for_fit: bool) -> Any:
         or data.shape != indices.shape
     ):
         raise ValueError("X is a malformed sparse matrix: data, indices and indptr do not agree.")
-    indices = np.require(indices, np.int32 if indices.itemsize <= 4 else np.int64, ["C", "A"])
-    indptr = np.require(indptr, np.int32 if indptr.itemsize <= 4 else np.int64, ["C", "A"])
+    indices, indptr = _as_positions(indices), _as_positions(indptr)
     thorough = (for_fit or is_boolean) and X.format == "csr"
     found = inspect(indices, indptr.astype(np.int64, copy=False), line_length, thorough)
     if found == Structure.BAD_POINTERS:
@@ -165,6 +171,12 @@ def _as_compressed(X: Any, for_fit: bool) -> Any:
     if is_boolean:
         np.minimum(X.data, 1.0, out=X.data)
     return X
+
+
+def _as_positions(array: NDArray[Any]) -> NDArray[Any]:
+    """Contiguous, aligned and native int32 or int64."""
+    array = np.ascontiguousarray(array, np.int32 if array.itemsize <= 4 else np.int64)
+    return array if array.flags.aligned else array.copy()
 
 
 def _convert_format(X: Any) -> Any:

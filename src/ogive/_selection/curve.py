@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -51,23 +52,31 @@ def make_curve(
 ) -> Curve:
     """Mark both choices on a grid of mean scores."""
     row, column = best_index(mean)
-    close_enough = mean[row] >= mean[row, column] - error[row, column] - _TIE * abs(
-        mean[row, column]
-    )
-    strongest = int(np.where(close_enough, alphas[row], -1.0).argmax())
+    strongest = int(strongest_near_best(alphas[row], mean[row], error[row], column))
     return Curve(alphas, l1_ratios, mean, error, scoring, (row, column), (row, strongest))
+
+
+def strongest_near_best(alphas: np.ndarray, mean: np.ndarray, error: np.ndarray, best: Any) -> Any:
+    """Along the last axis, the strongest penalty within one standard error of that at `best`."""
+    top, spread = (np.take_along_axis(each, np.expand_dims(best, -1), -1) for each in (mean, error))
+    return np.where(mean >= top - spread - _TIE * abs(top), alphas, -1.0).argmax(axis=-1)
 
 
 def best_index(scores: np.ndarray) -> tuple[int, int]:
     """Where the greatest score is. As in scikit-learn, a tie goes to the first strength."""
-    if not np.isfinite(scores).any():
+    column, row = divmod(int(first_best(scores.T.ravel())), len(scores))
+    return row, column
+
+
+def first_best(scores: np.ndarray) -> Any:
+    """Along the last axis, the first place whose score is the greatest, up to rounding."""
+    if not np.isfinite(scores).any(axis=-1).all():
         raise ValueError(
             "No penalty has a finite score: the scoring is undefined on every held-out fold. "
             "Use larger or stratified folds, or another scoring."
         )
-    is_best = np.isclose(scores, np.nanmax(scores), rtol=_TIE, atol=0.0)
-    column, row = divmod(int(is_best.T.argmax()), len(scores))
-    return row, column
+    top = np.nanmax(scores, axis=-1, keepdims=True)
+    return np.isclose(scores, top, rtol=_TIE, atol=0.0).argmax(axis=-1)
 
 
 def average_folds(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -2,70 +2,44 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
+from ogive._fitting.narrowing import Narrowing
 from ogive._fitting.path import fit_path
-from ogive._fitting.results import Path, Solution
-from ogive._inputs.matrices import raise_not_finite
-from ogive._inputs.table import Table
-from ogive._inputs.validation import LARGEST_VALUE
+from ogive._fitting.problem import Problem
+from ogive._fitting.results import Path
 from ogive._runtime.threads import single_threaded_blas, thread_count
 from ogive._selection.dataset import Dataset
 from ogive._selection.folds import first_unconverged, progress
+from ogive._selection.left_out import LeftOut
 from ogive._selection.pool import run_in_order
 from ogive._selection.ridge_design import Design
-from ogive._selection.ridge_residuals import Residuals, tall_residuals, wide_residuals
+from ogive._selection.ridge_tall import tall_residuals
+from ogive._selection.ridge_wide import wide_residuals
 
 _LARGEST_SIDE = 25_000  # the closed form holds a few square matrices: 5 GB each at this size
 _MOST_REFITS = 10_000  # one fit for each row is hopeless well before memory runs out
 
 
-class LeftOut:
-    """Running sums of the weighted squared errors sᵢ·eᵢ², for each strength.
-
-    Their columns are the mean over the targets, and then each target.
-    """
-
-    def __init__(self, data: Dataset, n_alphas: int, keep_residuals: bool) -> None:
-        self.n_rows, self.n_weighted = len(data.y), int(np.count_nonzero(data.weights()))
-        self.sums, self.squares = np.zeros((2, n_alphas, 1 + data.n_targets))
-        shape = self.n_rows, n_alphas, data.n_targets
-        self.residuals = np.zeros(shape) if keep_residuals else None  # √sᵢ·eᵢ
-        self.unconverged: Path | Solution | None = None
-
-    def add(self, rows: np.ndarray | list[int], residuals: np.ndarray) -> None:
-        """Count these rows' weighted residuals, which are overwritten."""
-        if self.residuals is not None:
-            self.residuals[rows] = residuals
-        errors = np.square(residuals, out=residuals)
-        if errors.shape[2] > 1:  # one target is its own mean, and is broadcast
-            errors = np.concatenate([errors.mean(axis=2, keepdims=True), errors], axis=2)
-        self.sums += np.einsum("iat->at", errors)
-        self.squares += np.einsum("iat,iat->at", errors, errors)
-
-    def mean(self) -> np.ndarray:
-        """Over all the rows, and not divided by the total weight, as in scikit-learn."""
-        return self.sums / self.n_rows
-
-    def standard_error(self) -> np.ndarray:
-        """Of `mean`."""
-        scatter = np.maximum(self.squares - self.sums**2 / self.n_weighted, 0.0)
-        return np.sqrt(scatter * self.n_weighted / (self.n_weighted - 1)) / self.n_rows
-
-
 def leave_one_out(
     data: Dataset, alphas: np.ndarray, *, keep_residuals: bool, verbose: int
 ) -> LeftOut:
-    """Leave out each row in turn, with all of its weight. `alphas` are in Ridge's units."""
-    problem, rows = data.problem, np.flatnonzero(data.weights())
-    # Bounds, and scaling by each fold's own deviations, are not linear in the data.
-    has_closed_form = problem.lower is None and not problem.standardize
+    """Leave out each row in turn, with all of its weight. `alphas` are in Ridge's units.
+
+    The closed form standardises by the deviations of all the rows.
+    """
+    rows, used = np.flatnonzero(data.weights()), Narrowing.of(data.problem)
+    problem = used.narrow(data.problem) if used else data.problem
+    has_closed_form = problem.lower is None  # bounds are not linear in the data
     _check_size(len(rows), problem.n_features, has_closed_form)
     left_out = LeftOut(data, len(alphas), keep_residuals)
     with single_threaded_blas():
-        to_refit = _use_closed_form(data, alphas, left_out) if has_closed_form else rows.tolist()
-        if to_refit:
-            _refit(data, alphas, to_refit, left_out, verbose)
+        if has_closed_form:
+            rows = _use_closed_form(problem, used, _targets(data), alphas, left_out)
+        if len(rows):
+            _refit(data, alphas, rows.tolist(), left_out, verbose)
     return left_out
 
 
@@ -74,7 +48,7 @@ def _check_size(n_rows: int, n_features: int, has_closed_form: bool) -> None:
         raise ValueError("Leave-one-out needs two rows with a weight, but there is only 1 sample.")
     if not has_closed_form and n_rows > _MOST_REFITS:
         raise ValueError(
-            "With standardize=True or bounds, leave-one-out has no closed form and fits once for "
+            "With bounds, leave-one-out has no closed form and fits once for "
             f"each row. {n_rows:,} rows are past its limit of {_MOST_REFITS:,}: pass cv=5."
         )
     if min(n_rows, n_features) > _LARGEST_SIDE:
@@ -84,32 +58,29 @@ def _check_size(n_rows: int, n_features: int, has_closed_form: bool) -> None:
         )
 
 
-def _use_closed_form(data: Dataset, alphas: np.ndarray, left_out: LeftOut) -> list[int]:
+def _use_closed_form(
+    problem: Problem,
+    used: Narrowing | None,
+    targets: np.ndarray,
+    alphas: np.ndarray,
+    left_out: LeftOut,
+) -> np.ndarray:
     """Add the rows for which it is accurate, and return the others."""
-    problem, weights, targets = data.problem, data.weights(), _targets(data)
-    X = problem.X.tocsr() if type(problem.X) is Table else problem.X
-    rows = np.arange(len(weights))
-    is_tall = problem.n_features < left_out.n_weighted
-    if not is_tall and not weights.all():
-        rows = np.flatnonzero(weights)
-        X, weights, targets = X[rows], weights[rows], targets[rows]
-    design = Design(X, weights, problem.fit_intercept, thread_count(problem.n_jobs))
-    if not (np.abs(design.means) <= LARGEST_VALUE).all():
-        raise_not_finite(problem.X, problem.feature_names)
+    design, centres = Design(problem), np.zeros(targets.shape[1])
     if problem.fit_intercept:
-        targets = targets - weights @ targets / weights.sum()
-    factors = np.ones(problem.n_features) if problem.factors is None else problem.factors
-    doubtful: list[int] = []
+        centres = design.roots**2 @ targets / problem.total_weight
+        targets = targets - centres
+    if problem.n_features < left_out.n_weighted:
+        return tall_residuals(design, targets, alphas, left_out)
+    unsure, coefficients = wide_residuals(design, targets, alphas, left_out)
 
-    def collect(block: slice, found: Residuals) -> None:
-        residuals, unsure = found
-        residuals[unsure] = 0.0
-        left_out.add(rows[block], residuals)
-        doubtful.extend(rows[block][unsure].tolist())
+    def model_at(places: Any) -> tuple[np.ndarray, np.ndarray]:
+        coef = coefficients(places)
+        intercept = (centres - coef @ design.moments[0]) * problem.fit_intercept
+        return used.widen(coef) if used else coef, intercept
 
-    find_residuals = tall_residuals if is_tall else wide_residuals
-    find_residuals(design, targets * design.roots[:, None], factors, alphas, collect)
-    return doubtful
+    left_out.model_at = coefficients and model_at
+    return unsure
 
 
 def _refit(
@@ -131,7 +102,8 @@ def _refit(
         coefs = path.coefs.reshape(-1, data.problem.n_features)
         predictions = data.problem.X[row : row + 1] @ coefs.T + path.intercepts.ravel()
         predictions = predictions.reshape(1, len(alphas), -1)
-        left_out.add([row], np.sqrt(weights[row]) * (targets[row] - predictions))
+        residuals = np.sqrt(weights[row]) * (targets[row] - predictions)
+        left_out.totals += left_out.measure([row], slice(None), residuals)
         left_out.unconverged = left_out.unconverged or first_unconverged([path])
 
     with progress(len(rows) * len(alphas) * data.n_targets, verbose) as on_point:
