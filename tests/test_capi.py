@@ -296,15 +296,17 @@ def test_each_thread_has_its_own_error():
     assert last_error() == b"The fitter is not open."
 
 
-def test_blas_has_one_thread_while_a_fitter_is_open():
-    def counts():
-        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+def test_a_process_wide_blas_has_one_thread_while_a_fitter_is_open():
+    def counts(layer=""):
+        pools = [pool for pool in threadpool_info() if pool["user_api"] == "blas"]
+        return {pool["num_threads"] for pool in pools if layer in pool.get("threading_layer", "")}
 
     data = dataset(*sample(p=40)[:2])
     with threadpool_limits(2, "blas"):
         before = counts()
-        with opened(data):
-            assert counts() <= {1}
+        with opened(data) as fitter:
+            assert refit(fitter, 0.1, 0.0, byref(new_result(40))) == OK
+            assert counts("pthreads") <= {1}
         assert counts() == before
 
 

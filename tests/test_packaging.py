@@ -34,6 +34,7 @@ def installed():
 @needs_wheel
 def test_the_wheel_holds_python_stubs_and_public_declarations_only(installed):
     public = {"capi/common.pxd", "capi/fit.pxd", "capi/kernels.pxd", "py.typed"}
+    public.add("capi/include/ogive.h")
     text = {name for name in installed if not name.endswith(EXTENSION)}
     assert text == names(SOURCE, "*.py", "*.pyi") | public
 

@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from ogive._model.model_file import load_predictor
     from ogive._model.predictor import Predictor
     from ogive._selection import Curve, GridEdgeWarning
+    from ogive.capi import get_include
 
 __all__ = [
     "ConvergenceWarning",
@@ -60,6 +61,7 @@ __all__ = [
     "Status",
     "UnknownLevelWarning",
     "cross_entropy",
+    "get_include",
     "gradient",
     "gradient_step",
     "load",
@@ -79,6 +81,7 @@ __all__ = [
 _HOMES = {
     "_fitting.batch": "solve_many",
     "_config": "show_config",
+    "capi": "get_include",
     "_fitting.descent": "GradientDescent",
     "_estimators": (
         "ElasticNet ElasticNetCV Lasso LassoCV Ridge RidgeCV "

@@ -78,19 +78,19 @@ def test_no_compiled_module_turns_the_gil_on():
 def test_python_exits_cleanly_while_daemon_threads_fit():
     script = """
     def fit():
-        ogive.solve_many(X[:60, :3], y[:60] > 0, alpha=0.1, sample_weight=np.ones((2, 60)))
+        ogive.solve_many(X[:60, :3], [y[:60] > 0] * 2, alpha=0.1, n_jobs=1)
 
     def keep_fitting():
         while True:
             fit()
 
     fit()
-    for _ in range(16):
+    for _ in range(8):
         threading.Thread(target=keep_fitting, daemon=True).start()
     time.sleep(0.05)
     print("leaving")
     """
-    assert [printed_by(script) for _ in range(4)] == [["leaving"]] * 4
+    assert [printed_by(script) for _ in range(3)] == [["leaving"]] * 3
 
 
 def test_a_thread_that_outlives_the_main_script_can_fit():

@@ -1,4 +1,12 @@
-"""ogive for Cython: cimport from `ogive.capi.common`, `ogive.capi.kernels` and `ogive.capi.fit`.
+"""ogive for compiled code. docs/embedding.md has examples and the stability policy.
 
-The .pxd files beside this one are the reference. docs/embedding.md has the stability policy.
+Cython cimports from `ogive.capi.common`, `ogive.capi.kernels` and `ogive.capi.fit`. C and C++
+include `ogive.h`. ctypes and Numba use `ogive.capi.bindings`.
 """
+
+from pathlib import Path
+
+
+def get_include() -> str:
+    """The folder that holds `ogive.h`, for a C or C++ compiler's include path."""
+    return str(Path(__file__).parent / "include")

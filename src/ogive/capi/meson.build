@@ -8,3 +8,4 @@ endforeach
 
 # The only Cython sources in the wheel.
 py.install_sources('common.pxd', 'fit.pxd', 'kernels.pxd', subdir: 'ogive/capi')
+py.install_sources('include/ogive.h', subdir: 'ogive/capi/include')
