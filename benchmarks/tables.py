@@ -73,12 +73,12 @@ def fit_sklearn(solver, sparse, X, y, tol):
     return pipeline[-1].coef_, partial(pipeline.decision_function, X)
 
 
-def fit_glum(solver, X, y, tol):
+def fit_glum(X, y, tol):
     from glum import GeneralizedLinearRegressor
 
     X = X.astype(dict.fromkeys(categorical(X), "category"))
     model = GeneralizedLinearRegressor(
-        family="binomial", alpha=1 / len(y), solver=solver, gradient_tol=tol, max_iter=MAX_ITER
+        family="binomial", alpha=1 / len(y), gradient_tol=tol, max_iter=MAX_ITER
     ).fit(X, y.astype(float))
     return model.coef_, partial(model.linear_predictor, X)
 
@@ -94,7 +94,7 @@ def peers(width):
             f"sklearn {each}, {layout}": partial(fit_sklearn, each, sparse) for each in solvers
         }
     if find_spec("glum"):
-        found |= {f"glum {each}": partial(fit_glum, each) for each in ("irls-ls", "lbfgs")}
+        found["glum"] = fit_glum  # by IRLS: glum 3.4's L-BFGS fails on SciPy 1.18
     return found
 
 

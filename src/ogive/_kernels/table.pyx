@@ -12,8 +12,8 @@ from ogive._kernels.hints cimport prefetch
 from ogive._kernels.matrix cimport Block, Matrix, Tile
 from ogive._kernels.sparse_lines cimport SHIFT_RATIO
 from ogive._kernels.table_parts cimport (
-    PANEL, STRIP, Codes, Kind, Numbers, Rows, add_level_coefficients, add_level_sums,
-    add_panel_product, add_panel_transposed, dot, holds_one, read,
+    ADD, DOT, STRIP, Codes, Kind, Numbers, Rows, Work, add_level_coefficients, add_level_sums,
+    apply, dot, holds_one, read,
 )
 from ogive._runtime.team cimport Team
 from ogive._runtime.vectors cimport ceil_divide, clear, median
@@ -25,6 +25,11 @@ NUMBER_TYPES = tuple(map(np.dtype, ["f8", "f4", "i8", "i4", "i2", "i1", "u1"]))
 
 cdef enum:
     BATCH_ENTRIES = 4096  # of a tile's dense columns, held on the stack
+
+
+cdef inline Rows strip_of(Block* block, index number) noexcept nogil:
+    cdef index start = block.start + number * STRIP
+    return Rows(NULL, start, min(block.stop - start, STRIP))
 
 
 cdef inline void put(Tile* tile, void* out, index r, index a, double value) noexcept nogil:
@@ -85,40 +90,45 @@ cdef class TableMatrix(Matrix):
     cdef inline void read_column(self, index j, Rows rows, double* out) noexcept nogil:
         read(self.numbers + j, rows, self.shift[self.numbers[j].place], out)
 
-    cdef void product(
-        self, Block* block, const double* vectors, double* out, bint transposed, bint square
+    cdef void put_numbers(
+        self, Rows rows, const double* W, index width, double* out, bint square
     ) noexcept nogil:
-        """The numbers' share of either product."""
-        cdef double[PANEL * STRIP] panel
-        cdef index strip, group, first, count, i, j, done, width = block.width
-        cdef Rows rows
-        for strip in range(ceil_divide(block.stop - block.start, STRIP)):
-            done = strip * STRIP
-            rows = Rows(NULL, block.start + done, min(block.stop - block.start - done, STRIP))
-            for group in range(ceil_divide(self.n_numbers, PANEL)):
-                first = group * PANEL
-                count = min(self.n_numbers - first, PANEL)
-                for j in range(count):
-                    self.read_column(first + j, rows, &panel[j * STRIP])
-                    for i in range(j * STRIP, j * STRIP + rows.count if square else 0):
-                        panel[i] *= panel[i]
-                if transposed:
-                    add_panel_transposed(
-                        panel, self.numbers + first, count, rows.count, vectors + done * width,
-                        width, out,
-                    )
-                else:
-                    add_panel_product(
-                        panel, self.numbers + first, count, rows.count, vectors, width,
-                        out + done * width,
-                    )
+        """The numbers' share of `multiply`, for a strip. NULL stands for a W of ones."""
+        cdef double[STRIP] sums
+        cdef Work work = Work(ADD, rows, 0.0, 1.0, square, NULL)
+        cdef index i, j, k
+        for k in range(width):
+            for i in range(rows.count):
+                sums[i] = 0.0
+            for j in range(self.n_numbers):
+                work.shift = self.shift[self.numbers[j].place]
+                work.factor = 1.0 if W == NULL else W[self.numbers[j].place * width + k]
+                apply(self.numbers + j, work, sums)
+            for i in range(rows.count):
+                out[i * width + k] = sums[i]
+
+    cdef void add_number_sums(
+        self, Rows rows, const double* R, index width, double* out, bint square
+    ) noexcept nogil:
+        """The numbers' share of `accumulate`, for a strip."""
+        cdef double[STRIP] vector
+        cdef Work work = Work(DOT, rows, 0.0, 1.0, square, &vector[0])
+        cdef index i, j, k
+        for k in range(width):
+            for i in range(rows.count):
+                vector[i] = R[i * width + k]
+            for j in range(self.n_numbers):
+                work.shift = self.shift[self.numbers[j].place]
+                apply(self.numbers + j, work, out + self.numbers[j].place * width + k)
 
     cdef void multiply(
         self, Block* block, const double* W, double* out, bint square
     ) noexcept nogil:
-        clear(out, (block.stop - block.start) * block.width)
-        if self.n_numbers:
-            self.product(block, W, out, False, square)
+        cdef index strip, width = block.width
+        if self.n_numbers == 0:
+            clear(out, (block.stop - block.start) * width)
+        for strip in range(ceil_divide(block.stop - block.start, STRIP) if self.n_numbers else 0):
+            self.put_numbers(strip_of(block, strip), W, width, out + strip * STRIP * width, square)
         if self.n_categorical:
             prefetch(self.first_code + block.upcoming * self.n_categorical)
             add_level_coefficients(self.coded(block.start, block.stop), W, block.width, out)
@@ -126,8 +136,11 @@ cdef class TableMatrix(Matrix):
     cdef void accumulate(
         self, Block* block, const double* R, double* out, bint square
     ) noexcept nogil:
-        if self.n_numbers:
-            self.product(block, R, out, True, square)
+        cdef index strip, width = block.width
+        for strip in range(ceil_divide(block.stop - block.start, STRIP) if self.n_numbers else 0):
+            self.add_number_sums(
+                strip_of(block, strip), R + strip * STRIP * width, width, out, square
+            )
         if self.n_categorical:
             add_level_sums(self.coded(block.start, block.stop), R, block.width, out)
 

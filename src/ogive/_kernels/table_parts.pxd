@@ -6,8 +6,13 @@ from ogive._kernels.hints cimport unaliased
 from ogive._runtime.workspace cimport index
 
 cdef enum:
-    STRIP = 256  # rows of numbers that are widened to float64 at once
-    PANEL = 8  # columns of them: the panel stays in the L1 cache
+    STRIP = 256  # rows at once: their scores stay in the L1 cache
+
+# What to do with a column's values x, less their shift.
+cdef enum Operation:
+    READ  # out = x
+    ADD  # out += factor·x
+    DOT  # out[0] += x @ vector
 
 # In the order of `NUMBER_TYPES`.
 cdef enum Kind:
@@ -44,33 +49,55 @@ cdef struct Codes:
     index n_rows, per_row
     const double* shift  # NULL unless it cancels some level's ones
 
+cdef struct Work:
+    Operation operation
+    Rows rows  # only READ takes listed ones
+    double shift, factor
+    bint square  # of x, for ADD and DOT
+    const double* vector
 
-cdef inline void widen(const stored* values, Rows rows, double shift, unaliased out) noexcept nogil:
-    cdef index i
-    if rows.listed == NULL:
-        for i in range(rows.count):
-            out[i] = <double> values[rows.start + i] - shift
+
+cdef inline void apply_to(const stored* values, Work work, unaliased out) noexcept nogil:
+    cdef index i, count = work.rows.count
+    cdef double x, total = 0.0
+    if work.rows.listed != NULL:
+        for i in range(count):
+            out[i] = <double> values[work.rows.listed[work.rows.start + i]] - work.shift
+        return
+    values += work.rows.start
+    if work.operation == READ:
+        for i in range(count):
+            out[i] = <double> values[i] - work.shift
+    elif work.operation == ADD:
+        for i in range(count):
+            x = <double> values[i] - work.shift
+            out[i] += work.factor * (x * x if work.square else x)
     else:
-        for i in range(rows.count):
-            out[i] = <double> values[rows.listed[rows.start + i]] - shift
+        for i in range(count):
+            x = <double> values[i] - work.shift
+            total += work.vector[i] * (x * x if work.square else x)
+        out[0] += total
+
+
+cdef inline void apply(const Numbers* column, Work work, double* out) noexcept nogil:
+    if column.kind == FLOAT64:
+        apply_to[double](<const double*> column.values, work, out)
+    elif column.kind == FLOAT32:
+        apply_to[float](<const float*> column.values, work, out)
+    elif column.kind == INT64:
+        apply_to[int64_t](<const int64_t*> column.values, work, out)
+    elif column.kind == INT32:
+        apply_to[int32_t](<const int32_t*> column.values, work, out)
+    elif column.kind == INT16:
+        apply_to[int16_t](<const int16_t*> column.values, work, out)
+    elif column.kind == INT8:
+        apply_to[int8_t](<const int8_t*> column.values, work, out)
+    else:
+        apply_to[uint8_t](<const uint8_t*> column.values, work, out)
 
 
 cdef inline void read(const Numbers* column, Rows rows, double shift, double* out) noexcept nogil:
-    """out = column[rows] − shift"""
-    if column.kind == FLOAT64:
-        widen[double](<const double*> column.values, rows, shift, out)
-    elif column.kind == FLOAT32:
-        widen[float](<const float*> column.values, rows, shift, out)
-    elif column.kind == INT64:
-        widen[int64_t](<const int64_t*> column.values, rows, shift, out)
-    elif column.kind == INT32:
-        widen[int32_t](<const int32_t*> column.values, rows, shift, out)
-    elif column.kind == INT16:
-        widen[int16_t](<const int16_t*> column.values, rows, shift, out)
-    elif column.kind == INT8:
-        widen[int8_t](<const int8_t*> column.values, rows, shift, out)
-    else:
-        widen[uint8_t](<const uint8_t*> column.values, rows, shift, out)
+    apply(column, Work(READ, rows, shift, 1.0, False, NULL), out)
 
 
 cdef inline void add_scaled(
@@ -87,40 +114,6 @@ cdef inline double dot(const double* left, const double* right, index count) noe
     for i in range(count):
         total += left[i] * right[i]
     return total
-
-
-cdef inline void add_panel_product(
-    const double* panel, const Numbers* columns, index n_columns, index n_rows,
-    const double* W, index width, double* out,
-) noexcept nogil:
-    """out += panel @ W. NULL stands for a W of ones."""
-    cdef double[STRIP] sums
-    cdef index i, j, k
-    cdef double factor
-    for k in range(width):
-        for i in range(n_rows if width > 1 else 0):
-            sums[i] = 0.0
-        for j in range(n_columns):
-            factor = 1.0 if W == NULL else W[columns[j].place * width + k]
-            add_scaled(&sums[0] if width > 1 else out, factor, panel + j * STRIP, n_rows)
-        for i in range(n_rows if width > 1 else 0):
-            out[i * width + k] += sums[i]
-
-
-cdef inline void add_panel_transposed(
-    const double* panel, const Numbers* columns, index n_columns, index n_rows,
-    const double* R, index width, double* out,
-) noexcept nogil:
-    """out += panel.T @ R"""
-    cdef double[STRIP] vector
-    cdef index i, j, k
-    for k in range(width):
-        for i in range(n_rows if width > 1 else 0):
-            vector[i] = R[i * width + k]
-        for j in range(n_columns):
-            out[columns[j].place * width + k] += dot(
-                panel + j * STRIP, <const double*> vector if width > 1 else R, n_rows
-            )
 
 
 cdef inline bint holds_one(int32_t code, const double* shift) noexcept nogil:
