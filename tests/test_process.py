@@ -305,7 +305,7 @@ def test_a_failed_allocation_is_a_memory_error_that_leaves_the_old_fit():
     for megabytes in (10, 60, 200):
         resource.setrlimit(resource.RLIMIT_AS, (memory("VmSize") + megabytes * 2**20, hard))
         try:
-            model.fit(wide, np.arange(100) % 3)
+            model.fit(wide, np.arange(100) % 10)
         except MemoryError:
             print(model.coef_ is old)
         resource.setrlimit(resource.RLIMIT_AS, (hard, hard))

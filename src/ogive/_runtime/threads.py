@@ -53,7 +53,8 @@ def eigh(matrix: Any) -> tuple[Any, Any]:
 
     if len(matrix) >= _BRIEF_EIGH_SIZE and (thread := _start_thread(decompose)):
         thread.join()
-    return outcome[0] if outcome else np.linalg.eigh(matrix)
+    values, vectors = outcome[0] if outcome else np.linalg.eigh(matrix)
+    return values, vectors
 
 
 _running = threading.local()
