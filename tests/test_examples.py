@@ -1,4 +1,4 @@
-"""Every example runs without a warning, saves a picture, and shows what it says it shows."""
+"""Every example runs without a warning, saves its output, and shows what it says it shows."""
 
 import re
 import runpy
@@ -51,3 +51,11 @@ def test_l1_drops_the_noise_and_l2_keeps_it(run):
 def test_a_tuned_threshold_finds_more_rare_positives(run):
     default, tuned = numbers(r"recall ([\d.]+), F1 ([\d.]+)", run("rare_positives.py"))
     assert np.all(tuned > 1.5 * default)
+
+
+def test_a_raw_credit_table_becomes_a_file_that_ranks_applicants(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(str(EXAMPLES / "credit_table.py"), run_name="__main__")
+    safe, risky = numbers(r"with probability ([\d.]+)", capsys.readouterr().out)
+    assert safe < 0.15 < 0.7 < risky
+    assert [path.name for path in tmp_path.iterdir()] == ["credit.json"]

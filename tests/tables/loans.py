@@ -16,6 +16,12 @@ LIBRARIES = {
     "polars": pl.from_pandas,
     "polars-categories": lambda X: pl.from_pandas(X).cast({"Job": pl.Categorical}),
     "arrow": pa.table,
+    "arrow-views": lambda X: (
+        pl.from_pandas(X)
+        .cast({"Home": pl.Enum(["own", "rent"])})
+        .to_arrow(compat_level=pl.CompatLevel.newest())
+    ),
+    "arrow-batch": pa.RecordBatch.from_pandas,
     "arrow-dictionary": lambda X: pa.table(X.astype({"Job": "category"})),
 }
 

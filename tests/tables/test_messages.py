@@ -69,8 +69,8 @@ def test_levels_that_merely_hold_digits_are_taken(values):
 
 @every_library
 def test_levels_that_differ_by_case_or_spaces_are_shown(frame):
-    with pytest.warns(UserWarning, match=r"'c'.*\('Rent', 'rent', 'rent '\)"):
-        assert fit(frame({"c": ["rent", "own", "Rent", "rent "]})).coef_.size == 4
+    with pytest.warns(UserWarning, match=r"'c'.*\('Rent', 'rent', 'rent ', 'rent.'\)"):
+        assert fit(frame({"c": ["rent", "own", "Rent", "rent ", "rent."]})).coef_.size == 5
 
 
 @every_library

@@ -78,6 +78,7 @@ def test_a_gap_in_a_column_that_had_none_is_the_mean_or_an_unseen_level(model):
             pl.Series([datetime.date(2024, 3, 1), datetime.date(2025, 1, 1)]),
         ),
         (pd.cut([1, 7], [0, 5, 10]), pd.Series(["(0, 5]", "(5, 10]"])),
+        (pd.Series(["caf\u00e9", "tea"]), pl.Series(["cafe\u0301", "tea"])),
         (pd.Series([1, "1"]), pd.Series([1.0, "1"])),
     ],
 )
@@ -87,6 +88,13 @@ def test_levels_match_by_value_and_survive_a_file(fitted, given, tmp_path):
     table = given.rename("c").to_frame()
     assert_allclose(ogive.load_predictor(tmp_path / "model.json").predict(table), [1, 3])
     assert len(set(model.coef_names_)) == 2
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_column_of_nothing_but_none_is_missing(frame, model):
+    row = ROW | {"Income": None, "Job": None}
+    table = frame({name: [value] * 40 for name, value in row.items()})
+    assert_allclose(model.decision_function(table), model.decision_function([row])[0])
 
 
 def test_a_real_level_called_missing_has_a_name_of_its_own():

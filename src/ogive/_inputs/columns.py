@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections import defaultdict
 from enum import Enum, auto
 from functools import cached_property
@@ -11,8 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive import _kernels
 from ogive._inputs.levels import NUMBER_TYPES, as_levels, is_missing, reads_as_number
 from ogive._inputs.table import SparseNumbers
+
+_MOST_COPIES = 1 << 15  # distinct objects that are worth looking up by identity, from the cache
 
 
 class Kind(Enum):
@@ -93,15 +97,22 @@ class Column:
             raise ValueError(f"Column {self.name!r} has a number out of range: {error}.") from None
 
     def _factorize(self) -> tuple[Any, list[Any], bool]:
-        if self.values.dtype.kind != "O":
-            distinct, codes = np.unique(self.values, return_inverse=True)
-            return codes, distinct.tolist() if distinct.dtype.kind in "iu" else [*distinct], False
-        seen: dict[Any, int] = defaultdict(count().__next__)
-        try:
-            codes = np.fromiter(map(seen.__getitem__, self.values), np.intp, len(self.values))
-        except TypeError as error:
-            raise self._not_levels(error) from None
-        return codes, list(seen), False
+        values, groups = self.values, None
+        if values.dtype.kind in "Obiuf":  # most rows repeat another's bytes, or its very object
+            limit = min(len(values), _MOST_COPIES)
+            if grouped := _kernels.conversion.group_copies(np.ascontiguousarray(values), limit):
+                values, groups = values[grouped[0]], grouped[1]
+        if values.dtype.kind == "O":
+            seen: dict[Any, int] = defaultdict(count().__next__)
+            try:
+                codes = np.fromiter(map(seen.__getitem__, values), np.intp, len(values))
+            except TypeError as error:
+                raise self._not_levels(error) from None
+            distinct = list(seen)
+        else:
+            values, codes = np.unique(values, return_inverse=True)
+            distinct = values.tolist() if values.dtype.kind in "iu" else list(values)
+        return codes if groups is None else codes.take(groups), distinct, False
 
     def _not_levels(self, cause: object) -> ValueError:
         return ValueError(f"Column {self.name!r} of X cannot be categorical: {cause}.")
@@ -120,6 +131,8 @@ class Column:
         return ValueError(
             f"{subject}: it has {values[row]!r} at row {row}. Drop it, or turn it into numbers: "
             "mend stray text, and give a date as the time since a fixed day."
+            + " To fit its values as levels, list it in categorical_features."
+            * (argument == "X")
         )
 
 
@@ -146,6 +159,8 @@ class SeriesColumn(Column):
         nw, dtype = narwhals(), self.values.dtype
         if dtype.is_numeric() or dtype == nw.Boolean:
             return Kind.NUMBER
+        if dtype == nw.Unknown and self.values.null_count() == len(self.values):
+            return Kind.NUMBER  # the type that polars and Arrow give a column of None
         if dtype in (nw.Categorical, nw.Enum):
             return Kind.CATEGORY
         return Kind.TEXT if dtype == nw.String else Kind.OTHER
@@ -164,6 +179,10 @@ class SeriesColumn(Column):
             raise self._not_levels(f"its type is {series.dtype}")
         if series.implementation.is_pandas():
             return _factorize_pandas(series.to_native())
+        if series.null_count() == len(series):
+            return np.full(len(series), -1), [], False
+        if series.implementation.is_pyarrow() and "string_view" in str(series.to_native().type):
+            series = _without_views(series)
         if self.kind is Kind.NUMBER and not series.null_count():
             return Column(self.name, series.to_numpy())._factorize()
         if self.kind in (Kind.NUMBER, Kind.OTHER):
@@ -192,6 +211,15 @@ def _factorize_pandas(series: Any) -> tuple[Any, list[Any], bool]:
         used, codes = np.unique(codes, return_inverse=True)
         return codes - int(used[0] < 0), values[used[used >= 0]].tolist(), True
     return codes, values.tolist(), True
+
+
+def _without_views(series: Any) -> Any:
+    """Arrow cannot look values up in its newest type of text, which polars exports."""
+    pa = sys.modules["pyarrow"]
+    native, text = series.to_native(), pa.large_string()
+    if pa.types.is_dictionary(native.type):
+        text = pa.dictionary(native.type.index_type, text)
+    return narwhals().from_native(native.cast(text), series_only=True)
 
 
 def as_objects(values: list[Any]) -> NDArray[np.object_]:

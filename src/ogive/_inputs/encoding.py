@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive._inputs.columns import as_objects
-from ogive._inputs.levels import Level
+from ogive._inputs.levels import Level, as_levels
 from ogive._inputs.validation import LARGEST_VALUE, Floats
 
 MISSING = "missing"  # what the names of coefficients call a missing value
@@ -66,7 +66,7 @@ class Encoding:
             if levels is not None and not (
                 type(levels) is list
                 and set(map(type, levels)) <= {str, int, float, bool}
-                and len(set(levels)) == len(levels)
+                and len(set(as_levels(levels)) - {None}) == len(levels)
             ):
                 raise ValueError(f"the levels of {name!r} must be distinct text or numbers")
             if levels is None and self.allows_missing:
@@ -131,7 +131,7 @@ class Encoding:
     def lookups(self) -> dict[int, dict[Any, int]]:
         """For each categorical column, the place of each level. The missing one is None."""
         return {
-            j: dict(zip([*levels, *[None] * self.indicators[j]], count(self.starts[j])))
+            j: dict(zip([*as_levels(levels), *[None] * self.indicators[j]], count(self.starts[j])))
             for j, levels in enumerate(self.levels)
             if levels is not None
         }

@@ -12,7 +12,10 @@ from ogive._inputs.columns import Column, Kind, SeriesColumn, SparseColumn, narw
 from ogive._inputs.levels import as_level
 from ogive._inputs.table import Table
 
-_FRAME_TYPES = ("pandas", "DataFrame"), ("polars", "DataFrame"), ("pyarrow", "Table")
+_FRAME_TYPES = (
+    *(("pandas", "DataFrame"), ("polars", "DataFrame")),
+    *(("pyarrow", "Table"), ("pyarrow", "RecordBatch")),
+)
 _NAMES_SHOWN = 5  # a longer list buries the message
 _MANY_ROWS = 8192  # from here, converting columns of several types costs more than taking each
 
@@ -31,10 +34,15 @@ def _is_pandas(X: object) -> bool:
     return _is_a("pandas", "DataFrame", X)
 
 
+def _wrapped(X: Any) -> Any:
+    table = sys.modules["pyarrow"].table(X) if _is_a("pyarrow", "RecordBatch", X) else X
+    return narwhals().from_native(table, eager_only=True)
+
+
 def column_labels(X: Any) -> list[Any]:
     """A frame's column names as plain values. If any is text, all become text."""
     if not _is_pandas(X):
-        return narwhals().from_native(X).columns
+        return _wrapped(X).columns
     labels = X.columns.tolist()
     kinds = set(map(type, labels))
     if kinds in ({str}, {int}):
@@ -55,7 +63,7 @@ def column_names(X: Any) -> np.ndarray | None:
 
 def frame_columns(X: Any) -> list[Column]:
     if not _is_pandas(X):
-        series = narwhals().from_native(X, eager_only=True).iter_columns()
+        series = _wrapped(X).iter_columns()
         return [SeriesColumn(each.name, each) for each in series]
     labelled = zip(column_labels(X), X.items(), strict=True)
     return [_pandas_column(label, series) for label, (_, series) in labelled]
@@ -74,7 +82,7 @@ def _pandas_column(name: Any, series: Any) -> Column:
 
 def frame_rows(X: Any) -> list[Sequence[Any]]:
     """The values as Python objects: for a few rows, far quicker than taking each column."""
-    return X.to_numpy(dtype=object).tolist() if _is_pandas(X) else narwhals().from_native(X).rows()
+    return X.to_numpy(dtype=object).tolist() if _is_pandas(X) else _wrapped(X).rows()
 
 
 def plain_numbers(X: Any) -> np.ndarray | None:
@@ -88,7 +96,7 @@ def plain_numbers(X: Any) -> np.ndarray | None:
             return None
         return X.to_numpy(dtype=np.float32 if dtypes == {np.dtype(np.float32)} else np.float64)
     nw = narwhals()
-    frame = nw.from_native(X, eager_only=True)
+    frame = _wrapped(X)
     dtypes = set(frame.schema.values())
     if dtypes in ({nw.Float32()}, {nw.Float64()}) and frame.implementation.is_polars():
         return frame.to_numpy()
@@ -113,7 +121,7 @@ def frame_to_matrix(X: Any, in_place: bool = False, argument: str = "X") -> Any:
 
 
 def _dtypes(X: Any) -> Any:
-    return X.dtypes if _is_pandas(X) else narwhals().from_native(X).schema.values()
+    return X.dtypes if _is_pandas(X) else _wrapped(X).schema.values()
 
 
 def frame_to_array(X: Any, argument: str = "X") -> np.ndarray:

@@ -56,7 +56,7 @@ def as_level(value: Any) -> Level | None:
     if is_missing(value):
         return None
     if isinstance(value, str):
-        return str.__str__(value)
+        return str.__str__(unicodedata.normalize("NFC", value))
     if isinstance(value, bool):
         return value
     if isinstance(value, NUMBER_TYPES):
@@ -67,7 +67,10 @@ def as_level(value: Any) -> Level | None:
 
 
 def as_levels(values: list[Any]) -> list[Any]:
-    return values if set(map(type, values)) <= {str, int} else list(map(as_level, values))
+    kinds = set(map(type, values))
+    if kinds == {int} or (kinds == {str} and unicodedata.is_normalized("NFC", " ".join(values))):
+        return values
+    return list(map(as_level, values))
 
 
 def sorted_levels(levels: list[Any]) -> list[Level]:
@@ -93,7 +96,7 @@ def refuse_lookalikes(name: object, levels: list[Any]) -> None:
         if what == "numbers" and len(texts) >= _FEWEST_MEASUREMENTS:
             found += _measurements(short)
         if 2 * len(found) > len(texts):
-            strays = _strays(levels) if what == "numbers" else []
+            strays = _strays(levels, found) if what == "numbers" else []
             others = f" These do not read as numbers: {listed(strays)}." if strays else ""
             raise ValueError(
                 f"Column {name!r} of X is text, but looks like {what}: {listed(found[:3])}."
@@ -112,13 +115,16 @@ def _measurements(texts: list[str]) -> list[str]:
 
 def reads_as_number(value: Any) -> bool:
     try:
-        float(np.nan if value is None else value)
+        float("nan" if value is None else str(value))
     except (TypeError, ValueError):
         return False
     return True
 
 
-def _strays(levels: list[Any]) -> list[Any]:
+def _strays(levels: list[Any], samples: list[str]) -> list[Any]:
+    """What keeps a column of plain numbers from being read as one."""
+    if not all(map(reads_as_number, samples[:3])):
+        return []
     return [level for level in levels if not reads_as_number(level)]
 
 
@@ -134,11 +140,13 @@ def warn_of_near_duplicates(name: object, levels: list[Level]) -> None:
         groups[key].append(text)
     alike = [tuple(group) for group in groups.values() if len(group) > 1]
     warn(
-        f"Column {name!r} of X has levels that differ only by case or spaces: {listed(alike)}. "
-        "Each gets its own coefficient, so merge those that mean the same.",
+        f"Column {name!r} of X has levels that differ only by case or spaces, or the like: "
+        f"{listed(alike)}. Each gets its own coefficient, so merge those that mean the same.",
         UserWarning,
     )
 
 
 def _folded(text: str) -> str:
-    return "".join(unicodedata.normalize("NFC", text).casefold().split())
+    """Also without a final full stop, and with full-width letters as plain ones."""
+    folded = "".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return folded.replace(".\0", "\0").removesuffix(".")

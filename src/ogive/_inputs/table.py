@@ -55,6 +55,10 @@ class Table:
         """The stored entries, as for a sparse matrix."""
         return self.codes.size + len(self.codes) * len(self.numbers)
 
+    @property
+    def nbytes(self) -> int:
+        return self.codes.nbytes + sum(column.nbytes for column in self.numbers.values())
+
     def matrix(self, in_place: bool = False) -> Any:
         """CSR if a column is sparse. Else an array, if there are no codes and not `in_place`."""
         if SparseNumbers in map(type, self.numbers.values()):
@@ -74,6 +78,10 @@ class Table:
         for place, column in self.numbers.items():
             array[:, place] = column
         return array
+
+    def take(self, rows: NDArray[np.intp]) -> Table:
+        numbers = {place: column.take(rows) for place, column in self.numbers.items()}
+        return Table(numbers, self.codes.take(rows, axis=0), self.width)
 
     def tocsr(self) -> Any:
         return self[:]

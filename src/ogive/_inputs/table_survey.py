@@ -17,7 +17,7 @@ from ogive._inputs.levels import listed, refuse_lookalikes, sorted_levels, warn_
 from ogive._inputs.matrices import check_shape
 from ogive._inputs.table import SparseNumbers, Table
 from ogive._inputs.table_reader import TableReader, table_columns
-from ogive._inputs.validation import Floats, as_weights
+from ogive._inputs.validation import Floats, as_numbers, as_weights
 
 
 class TableOptions(NamedTuple):
@@ -150,6 +150,8 @@ def read_table(X: Any, options: TableOptions, sample_weight: Any) -> tuple[Any, 
         check_shape(X.shape)
         if (values := plain_numbers(X)) is not None:
             return values, Encoding.of_numbers(column_labels(X))
+    if type(X) is np.ndarray and not options.listed:
+        X = as_numbers(X, "X")  # an array has no types by column, so its text must be listed
     columns = table_columns(X)
     chosen, n_rows = choose_categorical(columns, options), len(columns[0].values)
     labels = [column.name for column in columns]

@@ -15,16 +15,16 @@ def without_weightless_rows(problem: Problem) -> Problem:
     """The same problem on a copy of the rows with weight, or itself if a copy would not pay."""
     X, rows = problem.X, np.flatnonzero(problem.weights)
     share, dense = len(rows) / problem.n_samples, isinstance(X, np.ndarray)
-    if problem.chunks is not None or share > _LARGEST_SHARE or not (dense or is_sparse(X)):
+    if problem.chunks is not None or share > _LARGEST_SHARE:
         return problem
     if dense and problem.loss.quadratic and len(rows) > problem.n_features:
         return problem  # a Gram matrix stands in for most of the passes
-    if share * (X.nbytes if dense else X.data.nbytes + X.indices.nbytes) > _LARGEST_COPY:
+    if share * (X.data.nbytes + X.indices.nbytes if is_sparse(X) else X.nbytes) > _LARGEST_COPY:
         return problem
     if dense:
         X = X.take(rows, axis=0) if X.flags.c_contiguous else X.T.take(rows, axis=1).T
     else:
-        X = as_matrix(X[rows])
+        X = as_matrix(X[rows]) if is_sparse(X) else X.take(rows)
     weights = problem.weights[rows]
     return problem._replace(
         X=X,
