@@ -8,7 +8,8 @@ from ogive._runtime.team import Team
 
 def test_every_float16_converts_as_numpy_converts_it():
     halves = np.arange(2**16, dtype=np.uint16).view(np.float16).reshape(256, 256)
-    found, expected = conversion.to_floats(halves, Team(1)), halves.astype(np.float32)
+    with np.errstate(invalid="ignore"):  # on Arm, NumPy reports the signalling NaNs
+        found, expected = conversion.to_floats(halves, Team(1)), halves.astype(np.float32)
     assert_array_equal(found, expected, strict=True)
     assert_array_equal(np.signbit(found), np.signbit(expected))
 

@@ -132,9 +132,13 @@ def test_a_tight_address_space_gives_the_fit_or_a_memory_error(fitted_before):
     used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
     hard = resource.getrlimit(resource.RLIMIT_AS)[1]
     resource.setrlimit(resource.RLIMIT_AS, (used + 20 * 2**20, hard))
+    if resource.getrlimit(resource.RLIMIT_AS)[0] == hard:
+        sys.exit()
     try:
         print(fits(2) == expected)
     except MemoryError:
         print("MemoryError")
     """
-    assert printed_by(script) == ["True" if fitted_before else "MemoryError"]
+    if not (printed := printed_by(script)):
+        pytest.skip("qemu ignores the limit")
+    assert printed == ["True" if fitted_before else "MemoryError"]
