@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.exceptions import NotFittedError
-from sklearn.metrics import confusion_matrix, roc_auc_score
+from sklearn.metrics import confusion_matrix, recall_score, roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
@@ -77,6 +77,43 @@ def test_a_path_down_to_no_penalty_keeps_that_point_in_view():
     assert "$x_{ (class 2)" in rendered_text(ax.figure)
 
 
+@pytest.mark.parametrize("name", ["LogisticRegressionCV", "LassoCV", "RidgeCV"])
+@pytest.mark.filterwarnings("ignore:The best penalty")
+def test_a_cv_models_path_is_ranked_per_deviation_and_marks_its_choice(name):
+    raw = pd.DataFrame(X * [1e4, 1, 1e-4, 1], columns=HOSTILE)
+    model = getattr(ogive, name)(standardize=True, keep_path=True).fit(raw, Y)
+    ax = plot.path(model)
+    assert list(named_curves(ax))[:2] == HOSTILE[:2]
+    chosen = ax.lines[-1].get_xdata()[0]
+    x, y = named_curves(ax)[HOSTILE[0]].get_data()
+    assert y[x == chosen] == pytest.approx(model.standardized_coef_.ravel()[0], rel=1e-4)
+    top = ax.figure.axes[1]
+    counts = dict(zip(model.path_.alphas, np.count_nonzero(model.path_.coefs, axis=1), strict=True))
+    assert [int(tick.get_text()) for tick in top.get_xticklabels()] == [
+        counts[alpha] for alpha in top.get_xticks()
+    ]
+    assert top.get_xlim() == ax.get_xlim()
+
+
+def test_calibration_draws_equal_groups_and_zooms_in_on_a_rare_event():
+    rng = np.random.default_rng(0)
+    rows = rng.standard_normal((4000, 1))
+    labels = np.where(rows[:, 0] + rng.logistic(size=4000) > 4, HOSTILE[3], HOSTILE[0])
+    model = make_pipeline(StandardScaler(), ogive.LogisticRegression(alpha=0)).fit(rows, labels)
+    ax = plot.calibration(model, rows, labels)
+    chances = model.predict_proba(rows)[:, 1]
+    groups = np.argsort(chances).reshape(10, -1)
+    expected = chances[groups].mean(axis=1), (labels == model.classes_[1])[groups].mean(axis=1)
+    assert_allclose(ax.lines[0].get_data(), expected)
+    assert f"{model.classes_[1]}: slope 1.00" in rendered_text(ax.figure)
+    assert np.ptp(ax.get_xlim()) < 0.3
+
+
+def test_the_report_of_a_cv_model_shows_its_curve():
+    figure = plot.report(ogive.LogisticRegressionCV().fit(X, Y), X, Y)
+    assert figure.axes[0].get_title() == "Cross-validation"
+
+
 def test_cv_curve_has_error_bars_and_marks_both_choices():
     best, strict = (
         ogive.LogisticRegressionCV(alphas=20, rule=rule).fit(X, Y) for rule in ["best", "1se"]
@@ -87,7 +124,7 @@ def test_cv_curve_has_error_bars_and_marks_both_choices():
     heights = [np.ptp(bar[:, 1]) for bar in bars.get_segments()]
     assert_allclose(heights, 2 * best.cv_curve_.standard_error[0])
     marks = [line.get_xdata()[0] for line in ax.lines if line.get_linestyle() in ("--", ":")]
-    assert_allclose(marks, [best.alpha_, strict.alpha_])
+    assert_allclose(marks, [best.mean_alpha_, strict.mean_alpha_])
     assert ax.get_ylabel() == "held-out log loss"
 
 
@@ -112,13 +149,16 @@ def test_report_gives_scikit_learns_confusion_matrix_and_auc(keep_history):
     predicted = model.predict(X, offset=offset)
     area = roc_auc_score(labels, model.decision_function(X, offset=offset))
     assert_array_equal(figure.axes[2].images[0].get_array(), confusion_matrix(labels, predicted))
-    titles = {f"Accuracy {np.mean(predicted == labels):.1%}", f"ROC, AUC {area:.3f}"}
+    specificity, sensitivity = recall_score(labels, predicted, average=None)
+    shares = f"sensitivity {sensitivity:.1%}, specificity {specificity:.1%}"
+    titles = {f"Threshold 0.7: {shares}", f"ROC, AUC {area:.3f}"}
     assert titles | set(HOSTILE) <= rendered_text(figure)
 
 
-def test_report_compares_standardised_coefficients_in_their_own_units():
+@pytest.mark.parametrize("standardize", [True, False])
+def test_report_compares_coefficients_per_standard_deviation(standardize):
     raw = X * [1000, 1, 1, 1e-3]
-    model = ogive.LogisticRegression(standardize=True).fit(raw, Y)
+    model = ogive.LogisticRegression(standardize=standardize).fit(raw, Y)
     bars = plot.report(model, raw, Y).axes[1].patches
     expected = sorted(model.coef_[0] * raw.std(axis=0), key=abs)
     assert_allclose([bar.get_width() for bar in bars], expected)
@@ -130,7 +170,7 @@ def test_report_takes_a_pipeline_with_ten_classes_and_a_test_set_that_lacks_one(
     test = 3 * X[labels > 0], labels[labels > 0]
     figure = plot.report(model, *test)
     assert figure.axes[2].images[0].get_array().shape == (10, 10)
-    assert figure.axes[2].get_title() == f"Accuracy {model.score(*test):.1%}"
+    assert figure.axes[2].get_title().startswith(f"Accuracy {model.score(*test):.1%}, mean recall")
     assert len(figure.axes[3].get_legend().get_texts()) == 9
 
 
@@ -138,6 +178,8 @@ def test_what_cannot_be_drawn_is_refused_before_a_figure_is_opened():
     model = ogive.LogisticRegression().fit(X, Y)
     for message, draw in {
         "keep_history=True": lambda: plot.coef_history(model),
+        "keep_path=True": lambda: plot.path(ogive.LassoCV().fit(X, TARGET)),
+        "only one class": lambda: plot.calibration(model, X[Y], Y[Y]),
         "cross-validated": lambda: plot.cv_curve(model),
         "2 columns, got 4": lambda: plot.decision_boundary(model, X, Y),
         "holds 2": lambda: plot.report(model, X, 2 * Y),

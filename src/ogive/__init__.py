@@ -28,6 +28,7 @@ if TYPE_CHECKING:
         save,
         to_sklearn,
     )
+    from ogive._estimators.bootstrap import Bootstrap, bootstrap
     from ogive._fitting.batch import solve_many
     from ogive._fitting.descent import GradientDescent
     from ogive._fitting.results import History, Path, Solution, Status
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
     from ogive.capi import get_include
 
 __all__ = [
+    "Bootstrap",
     "ConvergenceWarning",
     "Curve",
     "ElasticNet",
@@ -60,6 +62,7 @@ __all__ = [
     "Solution",
     "Status",
     "UnknownLevelWarning",
+    "bootstrap",
     "cross_entropy",
     "get_include",
     "gradient",
@@ -79,6 +82,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "_estimators.bootstrap": "Bootstrap bootstrap",
     "_fitting.batch": "solve_many",
     "_config": "show_config",
     "capi": "get_include",
@@ -88,8 +92,9 @@ _HOMES = {
         "LinearRegression LogisticRegression LogisticRegressionCV load save to_sklearn"
     ),
     "_model.model_file": "load_predictor",
-    "_fitting.compact": "Compact",  # these two are here only because pickles name them
+    "_fitting.compact": "Compact",  # these three are here only because pickles name them
     "_inputs.encoding": "Encoding",
+    "_model.training": "Training",
     "_inputs.table_reader": "UnknownLevelWarning",
     "_model.predictor": "Predictor",
     "_fitting.results": "History Path Solution Status",

@@ -28,7 +28,7 @@ py.extension_module('cython_support', support, subdir: 'ogive/_runtime', install
 
 modules = {
   '_runtime': ['blas', 'team', 'workspace'],
-  '_kernels': ['cpu', 'loss', 'matrix', 'structure'],
+  '_kernels': ['cpu', 'loss', 'matrix', 'ranking', 'structure'],
   '_data': ['access', 'base', 'chunked', 'gram_builder', 'memory', 'one_pass', 'passes', 'sweep'],
   '_solvers': [
     'batch', 'cholesky', 'conjugate_gradient', 'coordinate', 'descent', 'dual', 'fit', 'gram',

@@ -14,16 +14,18 @@ from sklearn.utils.validation import check_is_fitted
 
 from ogive._estimators import parameters
 from ogive._fitting import warnings as _warnings
+from ogive._fitting.advice import descent_advice
 from ogive._fitting.fit import fit
 from ogive._fitting.problem import Problem, pose
 from ogive._fitting.results import Path, Solution
 from ogive._fitting.solve import without_references
 from ogive._inputs.encoding import coef_names
 from ogive._inputs.validation import as_count, as_flag
-from ogive._model.inference import standard_errors
+from ogive._model.description import summarize
+from ogive._model.inference import read_request
 from ogive._model.pickles import describe_mismatch, stamped, unstamped
 from ogive._model.predictor import Predictor, borrowed_predictor
-from ogive._model.summary import MAX_ROWS, Summary, summarize
+from ogive._model.summary import MAX_ROWS, Summary
 from ogive._selection.dataset import Dataset
 from ogive._version import __version__
 
@@ -31,7 +33,7 @@ Attributes = dict[str, Any]
 Start = tuple[np.ndarray, Any]  # coef and intercept
 
 # Not every fit sets these, so a new fit must not leave the last one's behind.
-_OPTIONAL_ATTRIBUTES = ("feature_names_in_", "residual_dof_", "cv_results_", "encoding_")
+_OPTIONAL_ATTRIBUTES = ("feature_names_in_", "residual_dof_", "cv_results_", "encoding_", "path_")
 
 
 class ConvergenceWarning(_warnings.ConvergenceWarning, exceptions.ConvergenceWarning):
@@ -83,10 +85,35 @@ class LinearModel(BaseEstimator):
         """Return a frozen scorer that needs only NumPy, and is the quickest on single rows."""
         return Predictor(**self._predictor_parts())
 
-    def summary(self, max_rows: int | None = MAX_ROWS) -> Summary:
-        """Describe the fit, as text or notebook HTML. Longer tables show their largest terms."""
+    @property
+    def standardized_coef_(self) -> np.ndarray:
+        """`coef_` per standard deviation of the training columns, under the fit's weights."""
         self._check_fitted()
-        return summarize(self._copy_with(coef_=self._dense_coef()), max_rows)
+        if self.__dict__.get("training_") is None:
+            raise AttributeError("This model has no standardized_coef_: it kept no deviations.")
+        return self._dense_coef() * self.training_.deviations
+
+    def summary(
+        self,
+        X_test: Any = None,
+        y_test: Any = None,
+        *,
+        sample_weight: Any = None,
+        offset: Any = None,
+        max_rows: int | None = MAX_ROWS,
+    ) -> Summary:
+        """Describe the fit, as text or notebook HTML.
+
+        Parameters
+        ----------
+        X_test, y_test, sample_weight, offset : optional
+            Rows that took no part in the fit, on which to score it.
+        max_rows : int or None, default=40
+            A longer table shows its largest terms per standard deviation. None shows all.
+        """
+        self._check_fitted()
+        dense = self._copy_with(coef_=self._dense_coef())
+        return summarize(dense, X_test, y_test, sample_weight, offset, max_rows)
 
     def to_sklearn(self) -> BaseEstimator:
         """Return scikit-learn's own estimator with these coefficients, as skl2onnx needs.
@@ -175,6 +202,8 @@ class LinearModel(BaseEstimator):
     def _problem(
         self, X: Any, y: np.ndarray, loss: str, weights: Any, offset: Any, n_classes: int | None
     ) -> Problem:
+        if type(X) is Problem:  # a resample keeps the columns and levels of all the rows
+            return X.replace(sample_weight=weights, n_jobs=self.n_jobs)
         return pose(
             X,
             y,
@@ -219,35 +248,29 @@ class LinearModel(BaseEstimator):
             verbose=self._solver_verbosity(),
         )
         if solution.converged is not True:
-            self._warn_unconverged(solution)
+            self._warn_unconverged(solution, data.problem)
         return solution
 
     def _solver_verbosity(self) -> int:
         return as_count(self.verbose, "verbose", 0)
 
-    def _warn_unconverged(self, result: Solution | Path) -> None:
+    def _warn_unconverged(self, result: Solution | Path, problem: Problem, where: str = "") -> None:
         _warnings.warn_unless_converged(
-            result, self.tol, convergence=ConvergenceWarning, separation=SeparationWarning
+            result,
+            self.tol,
+            convergence=ConvergenceWarning,
+            separation=SeparationWarning,
+            descent=descent_advice(problem, self.solver),
+            where=where,
         )
 
-    def _standard_errors(self, data: Dataset, fitted: Attributes) -> Attributes:
-        """For an unpenalised fit: its standard errors, where they are valid."""
-        problem = data.problem
-        if not fitted["converged_"] or data.class_weight is not None or problem.lower is not None:
-            return {}
-        if problem.encoding is not None and problem.encoding.categorical:
-            return {}
-        errors, dof = standard_errors(
-            problem.X,
-            data.y,
-            fitted["coef_"][0] if problem.loss.name == "logistic" else fitted["coef_"],
-            fitted["intercept_"],
-            loss=problem.loss.name,
-            sample_weight=data.sample_weight,
-            offset=problem.offset,
-            fit_intercept=self.fit_intercept,
-        )
-        return {"standard_errors_": errors} | ({} if dof is None else {"residual_dof_": dof})
+    def _training_data(
+        self, X: Any, y: Any, sample_weight: Any, offset: Any, clusters: Any
+    ) -> Dataset:
+        """For an estimator that takes `covariance`."""
+        data = self._dataset(X, y, sample_weight, offset)
+        data.request = read_request(self.covariance, clusters, data.problem)
+        return data
 
     def _keep(self, data: Dataset, fitted: Attributes) -> Self:
         problem, state = data.problem, self.__dict__.copy()
@@ -260,7 +283,6 @@ class LinearModel(BaseEstimator):
         if names is not None:
             state["feature_names_in_"] = np.array(names, dtype=object)
         state["needs_offset_"] = problem.offset is not None
-        state["standard_errors_"] = None
         state.update(fitted)
         self.__dict__ = state  # one step, which Ctrl-C cannot split
         return self

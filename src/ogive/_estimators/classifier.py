@@ -11,6 +11,7 @@ from sklearn.base import ClassifierMixin
 
 from ogive._estimators import labels, parameters, penalty, weightless
 from ogive._estimators.base import Attributes, LinearModel, Start
+from ogive._estimators.record import record
 from ogive._estimators.strength import Strength
 from ogive._fitting.pairing import check_rows
 from ogive._fitting.problem import Problem
@@ -122,9 +123,7 @@ class Classifier(penalty.NamesItsPenalty, ClassifierMixin, LinearModel):
             "converged_": solution.converged,
             "history_": solution.history,
         }
-        if strength.mean_alpha == 0 and binary and data.weighted is None:
-            fitted |= self._standard_errors(data, fitted)
-        return fitted
+        return fitted | record(data, fitted, strength.mean_alpha, l1_ratio)
 
     def _sklearn_twin(self) -> linear_model.LogisticRegression:
         return linear_model.LogisticRegression(

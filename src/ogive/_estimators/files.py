@@ -16,11 +16,12 @@ from ogive._estimators.ordinary import LinearRegression
 from ogive._estimators.ridge_cv import RidgeCV
 from ogive._fitting.compact import Compact
 from ogive._fitting.descent import GradientDescent
-from ogive._fitting.results import History
+from ogive._fitting.results import History, Path
 from ogive._fitting.warnings import warn
 from ogive._inputs.encoding import Encoding
 from ogive._model import model_file
 from ogive._model.json_values import decode, encode
+from ogive._model.training import Training
 from ogive._selection.curve import Curve
 
 _ESTIMATORS = {
@@ -38,6 +39,7 @@ _SPLITTERS = (
 # The classes that a file may hold. Each is rebuilt by passing its fields to its constructor.
 _RECORDS: dict[str, type] = {
     **{kind.__name__: kind for kind in (History, GradientDescent, Curve, Compact, Encoding)},
+    **{kind.__name__: kind for kind in (Training, Path)},
     **{name: getattr(model_selection, name) for name in _SPLITTERS},
 }
 _FITTED_NAME = re.compile(r"[A-Za-z]\w*_")

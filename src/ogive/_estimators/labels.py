@@ -11,6 +11,7 @@ from sklearn.exceptions import DataConversionWarning
 
 from ogive import _kernels
 from ogive._fitting.warnings import warn
+from ogive._inputs.groups import is_missing
 from ogive._inputs.validation import MAX_CLASSES, as_real
 
 _COUNTABLE_SPAN = 2**16  # whole numbers this close together are counted instead of sorted
@@ -82,7 +83,7 @@ def distinct(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """`encode` for some of the rows, which may have one class."""
     if labels.dtype.kind in "OUS":
         return _encode_by_hashing(labels)
-    if (labels == labels[0]).all() and not _is_missing(labels[0]):
+    if (labels == labels[0]).all() and not is_missing(labels[0]):
         return labels[:1].copy(), np.zeros(len(labels), np.intp)
     classes, codes = _encode_pair(labels) or _encode_many(labels)
     return classes, codes.astype(np.intp, copy=False)
@@ -174,8 +175,8 @@ def _encode_objects(labels: np.ndarray, rows: Any) -> tuple[np.ndarray, np.ndarr
     values = labels.tolist()
     try:
         distinct = set(values)
-        if any(map(_is_missing, distinct)):
-            first = next(place for place, value in enumerate(values) if _is_missing(value))
+        if any(map(is_missing, distinct)):
+            first = next(place for place, value in enumerate(values) if is_missing(value))
             raise _missing_label(rows[first], values[first])
         if len(distinct) > 2 and any(map(_is_fraction, distinct)):
             raise _continuous()
@@ -189,13 +190,6 @@ def _encode_objects(labels: np.ndarray, rows: Any) -> tuple[np.ndarray, np.ndarr
         ) from error
     classes = np.fromiter(place, dtype=object, count=len(place))
     return classes, np.fromiter(map(place.__getitem__, values), dtype=np.intp, count=len(values))
-
-
-def _is_missing(label: Any) -> bool:
-    same = label == label  # pandas.NA answers with itself
-    if label is None or not isinstance(same, (bool, np.bool_)) or not same:
-        return True
-    return isinstance(label, float) and abs(label) == np.inf
 
 
 def _is_fraction(label: Any) -> bool:

@@ -33,7 +33,7 @@ class ElasticNet(MultiOutputMixin, SparseRegressor):
     warm_start : bool, default=False
         Start from the last fit, unless the number of columns or targets has changed.
     standardize, penalty_factor, bounds, categorical_features, missing, handle_unknown, solver, \
-tol, max_iter, random_state, n_jobs, verbose, keep_history
+tol, max_iter, random_state, n_jobs, verbose, keep_history, covariance
         As in `LogisticRegression`.
     precompute, copy_X, selection
         scikit-learn's, with no effect: the method follows from the problem, and X is only read.
@@ -52,7 +52,7 @@ tol, max_iter, random_state, n_jobs, verbose, keep_history
         Its objectives are summed over the targets.
     standard_errors_ : ndarray of shape (1 + n_features,) or (n_targets, 1 + n_features), or None
         The intercept's comes first. Only for unpenalised, unbounded fits, with `residual_dof_`.
-    needs_offset_, n_features_in_, feature_names_in_, categories_, coef_names_
+    standardized_coef_, needs_offset_, n_features_in_, feature_names_in_, categories_, coef_names_
         As in `LogisticRegression`.
     """
 
@@ -80,6 +80,7 @@ tol, max_iter, random_state, n_jobs, verbose, keep_history
         n_jobs: int | None = None,
         verbose: int = 0,
         keep_history: bool = False,
+        covariance: str = "auto",
         precompute: Any = False,
         copy_X: bool = True,
         selection: str = "cyclic",
@@ -102,6 +103,7 @@ tol, max_iter, random_state, n_jobs, verbose, keep_history
         self.n_jobs = n_jobs
         self.verbose = verbose
         self.keep_history = keep_history
+        self.covariance = covariance
         self.precompute = precompute
         self.copy_X = copy_X
         self.selection = selection
@@ -113,6 +115,7 @@ tol, max_iter, random_state, n_jobs, verbose, keep_history
         sample_weight: Any = None,
         offset: Any = None,
         *,
+        clusters: Any = None,
         check_input: bool = True,
     ) -> Self:
         """Fit the model. If that fails or is interrupted, the model is left as it was.
@@ -125,11 +128,13 @@ tol, max_iter, random_state, n_jobs, verbose, keep_history
             Weight k counts as k copies of the row, and 0 as no row.
         offset : array shaped like y, optional
             A known part of the prediction. `predict` then needs one too.
+        clusters : array of shape (n_samples,), optional
+            As in `LogisticRegression.fit`.
         check_input : bool, default=True
             scikit-learn's, with no effect: checking the input is nearly free.
         """
         alpha = as_real(self.alpha, "alpha")
-        data = self._dataset(X, y, sample_weight, offset)
+        data = self._training_data(X, y, sample_weight, offset, clusters)
         return self._keep(data, self._fit_net(data, alpha, self.l1_ratio, self._last_fit(data)))
 
     def _sklearn_twin(self) -> BaseEstimator:
@@ -166,6 +171,7 @@ class Lasso(ElasticNet):
         n_jobs: int | None = None,
         verbose: int = 0,
         keep_history: bool = False,
+        covariance: str = "auto",
         precompute: Any = False,
         copy_X: bool = True,
         selection: str = "cyclic",
@@ -187,6 +193,7 @@ class Lasso(ElasticNet):
         self.n_jobs = n_jobs
         self.verbose = verbose
         self.keep_history = keep_history
+        self.covariance = covariance
         self.precompute = precompute
         self.copy_X = copy_X
         self.selection = selection
@@ -206,7 +213,7 @@ class Ridge(MultiOutputMixin, RidgeRegressor):
         The penalty's strength against the summed squared error. 0 is ordinary least squares.
     fit_intercept, positive, warm_start, standardize, penalty_factor, bounds, \
 categorical_features, missing, handle_unknown, solver, tol, max_iter, random_state, n_jobs, \
-verbose, keep_history, copy_X
+verbose, keep_history, covariance, copy_X
         As in `ElasticNet`.
 
     Attributes
@@ -216,7 +223,8 @@ verbose, keep_history, copy_X
     n_iter_ : ndarray of shape (n_targets,)
     objective_, gap_ : float or ndarray of shape (n_targets,)
         On the scale that all of ogive uses: the sum above, over twice the total weight.
-    coef_, intercept_, converged_, history_, standard_errors_, needs_offset_, n_features_in_, \
+    coef_, intercept_, converged_, history_, standard_errors_, \
+standardized_coef_, needs_offset_, n_features_in_, \
 feature_names_in_, categories_, coef_names_
         As in `ElasticNet`.
     """
@@ -243,6 +251,7 @@ feature_names_in_, categories_, coef_names_
         n_jobs: int | None = None,
         verbose: int = 0,
         keep_history: bool = False,
+        covariance: str = "auto",
         copy_X: bool = True,
     ) -> None:
         self.alpha = alpha
@@ -262,11 +271,14 @@ feature_names_in_, categories_, coef_names_
         self.n_jobs = n_jobs
         self.verbose = verbose
         self.keep_history = keep_history
+        self.covariance = covariance
         self.copy_X = copy_X
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, *, clusters: Any = None
+    ) -> Self:
         """Fit the model. The arguments are those of `ElasticNet.fit`."""
-        data = self._dataset(X, y, sample_weight, offset)
+        data = self._training_data(X, y, sample_weight, offset, clusters)
         alpha = self._alpha(data.n_targets)
         return self._keep(data, self._fit_ridge(data, alpha, self._last_fit(data)))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from ogive._fitting.pairing import check_rows
 from ogive._fitting.problem import Problem
 from ogive._inputs.matrices import refuse_dask
 from ogive._inputs.validation import as_count
+from ogive._selection.edge import Grid
 
 _GRID_SIZE = 100
 
@@ -38,7 +40,7 @@ class ElasticNetCV(CrossValidated, SparseRegressor):
         None is 5 folds.
     scoring : str or callable, optional
         Any scikit-learn scorer. None is the mean squared error.
-    rule, n_jobs, verbose
+    rule, keep_path, n_jobs, verbose
         As in `LogisticRegressionCV`.
     fit_intercept, positive, standardize, penalty_factor, bounds, categorical_features, missing, \
 handle_unknown, solver, tol, max_iter, random_state, keep_history, precompute, copy_X, selection
@@ -52,6 +54,8 @@ handle_unknown, solver, tol, max_iter, random_state, keep_history, precompute, c
         The grid, strongest first.
     mse_path_ : ndarray of shape (n_l1_ratios, n_alphas, n_folds), without axes of length 1
         The held-out mean squared errors; with another `scoring`, its scores negated.
+    path_ : Path
+        With `keep_path`: the fits to all the rows over the grid, at the chosen l1 ratio.
     cv_curve_ : Curve
         The mean scores, their standard errors, and both rules' choices.
     coef_, intercept_, n_iter_, objective_, gap_, dual_gap_, converged_, history_, \
@@ -86,6 +90,7 @@ standard_errors_, needs_offset_, n_features_in_, feature_names_in_, categories_,
         n_jobs: int | None = None,
         verbose: int = 0,
         keep_history: bool = False,
+        keep_path: bool = False,
         n_alphas: int | None = None,
         precompute: Any = "auto",
         copy_X: bool = True,
@@ -112,6 +117,7 @@ standard_errors_, needs_offset_, n_features_in_, feature_names_in_, categories_,
         self.n_jobs = n_jobs
         self.verbose = verbose
         self.keep_history = keep_history
+        self.keep_path = keep_path
         self.n_alphas = n_alphas
         self.precompute = precompute
         self.copy_X = copy_X
@@ -138,7 +144,8 @@ standard_errors_, needs_offset_, n_features_in_, feature_names_in_, categories_,
         search = self._plan(alphas, l1_ratios, summed=False, keep_models=False)
         results = self._search(data, data.y, search, groups, params)
         curve = self._curve(search.strengths, l1_ratios, results.scores)
-        index = self._choose(curve)
+        has_eps = isinstance(self.alphas, Integral) and l1_ratios[curve.best[0]] > 0
+        index = self._choose(curve, Grid("alpha", curve.alphas, has_eps), data, search)
         alpha, l1_ratio = float(curve.alphas[index]), float(l1_ratios[index[0]])
         fitted = self._fit_net(data, alpha, l1_ratio, self._start_from(results, index))
         fitted |= {
@@ -147,7 +154,7 @@ standard_errors_, needs_offset_, n_features_in_, feature_names_in_, categories_,
             "mse_path_": np.squeeze(-np.moveaxis(results.scores, 0, 2)),
             "cv_curve_": curve,
         }
-        return self._keep(data, fitted)
+        return self._keep(data, fitted | self._path(data, search, index[0]))
 
     def _grid(self, problem: Problem, l1_ratios: np.ndarray) -> np.ndarray:
         """One row of strengths for all the l1 ratios, or one for each."""
@@ -196,6 +203,7 @@ class LassoCV(ElasticNetCV):
         n_jobs: int | None = None,
         verbose: int = 0,
         keep_history: bool = False,
+        keep_path: bool = False,
         n_alphas: int | None = None,
         precompute: Any = "auto",
         copy_X: bool = True,
@@ -221,6 +229,7 @@ class LassoCV(ElasticNetCV):
         self.n_jobs = n_jobs
         self.verbose = verbose
         self.keep_history = keep_history
+        self.keep_path = keep_path
         self.n_alphas = n_alphas
         self.precompute = precompute
         self.copy_X = copy_X

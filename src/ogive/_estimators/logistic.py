@@ -41,7 +41,7 @@ class LogisticRegression(Classifier):
     standardize : bool, default=False
         Penalise the coefficients of standardised columns. `coef_` stays in raw units.
     penalty_factor : array of shape (n_features,) or dict by column name, optional
-        Each column's fⱼ. 0 leaves a column unpenalised.
+        Each column's fⱼ. 0 leaves a column unpenalised, and infinity leaves it out.
     bounds : (lower, upper) or dict of them by column name, optional
         Limits on the coefficients, as numbers or arrays.
     categorical_features : "from_dtype" or list of names or positions, default="from_dtype"
@@ -67,6 +67,10 @@ class LogisticRegression(Classifier):
         Above 0, print a line for each iteration.
     keep_history : bool, default=False
         Keep every iteration's coefficients in ``history_.coef``.
+    covariance : {"auto", "classical", "robust"}, default="auto"
+        Which standard errors an unpenalised fit gets. "classical" takes sample weights for counts
+        of rows. "robust" is the sandwich (HC0), and takes them for sampling weights. "auto" is
+        classical without weights, robust with `clusters`, and none with weights alone.
     multi_class, dual, intercept_scaling
         scikit-learn's, with no effect. ``multi_class="ovr"`` is another model, and is refused.
 
@@ -84,8 +88,11 @@ class LogisticRegression(Classifier):
     converged_ : bool
     history_ : History
         ``history_.objective`` holds the objective at the start and after each iteration.
-    standard_errors_ : ndarray of shape (1 + n_features,) or None
-        The intercept's comes first. Only for unpenalised, unbounded fits of two classes.
+    standard_errors_ : ndarray of shape (1 + n_features,) or (n_classes − 1, 1 + n_features)
+        The intercept's comes first. With more than two classes they are those of each class's
+        difference from ``classes_[0]``. None where they do not hold, and `summary` says why.
+    standardized_coef_ : ndarray shaped like `coef_`
+        `coef_` per standard deviation of the training columns.
     needs_offset_ : bool
     categories_ : dict
         The levels of each categorical column.
@@ -123,6 +130,7 @@ class LogisticRegression(Classifier):
         n_jobs: int | None = None,
         verbose: int = 0,
         keep_history: bool = False,
+        covariance: str = "auto",
         multi_class: str = "auto",
         dual: bool = False,
         intercept_scaling: float = 1.0,
@@ -149,11 +157,14 @@ class LogisticRegression(Classifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
         self.keep_history = keep_history
+        self.covariance = covariance
         self.multi_class = multi_class
         self.dual = dual
         self.intercept_scaling = intercept_scaling
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, *, clusters: Any = None
+    ) -> Self:
         """Fit the model. If that fails or is interrupted, the model is left as it was.
 
         Parameters
@@ -165,8 +176,11 @@ class LogisticRegression(Classifier):
             Weight k counts as k copies of the row, and 0 as no row.
         offset : array of shape (n_samples,) or (n_samples, n_classes), optional
             A known part of the linear scores. The predict methods then need one too.
+        clusters : array of shape (n_samples,), optional
+            Labels that rows share if they are not independent. They make the standard errors
+            cluster-robust, with the factor G/(G − 1) for G clusters, and do not change the fit.
         """
-        data = self._dataset(X, y, sample_weight, offset)
+        data = self._training_data(X, y, sample_weight, offset, clusters)
         strength, l1_ratio = self._penalty(data.problem.total_weight)
         return self._keep(data, self._fit_at(data, strength, l1_ratio, self._last_fit(data)))
 

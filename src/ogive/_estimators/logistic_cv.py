@@ -10,6 +10,7 @@ from ogive._estimators import labels, parameters, weightless
 from ogive._estimators.base import Attributes
 from ogive._estimators.classifier import Classifier
 from ogive._estimators.penalty import is_unpenalised, l1_ratio_under
+from ogive._estimators.record import record
 from ogive._estimators.scorers import scorer_knowing
 from ogive._estimators.search import CrossValidated
 from ogive._estimators.strength import Strength, given_form, read_strength
@@ -21,6 +22,7 @@ from ogive._inputs.matrices import refuse_dask
 from ogive._inputs.validation import as_flag
 from ogive._selection.curve import best_index
 from ogive._selection.dataset import Dataset
+from ogive._selection.edge import Grid
 from ogive._selection.folds import FoldResults
 
 _DEFAULT_GRID_SIZE = 30  # more points sharpen the choice, and each is kept for every fold
@@ -48,6 +50,8 @@ class LogisticRegressionCV(CrossValidated, Classifier):
         "1se" takes the strongest penalty within one standard error of the best score.
     refit : bool, default=True
         False averages the folds' own best models instead of fitting to all rows.
+    keep_path : bool, default=False
+        Also fit the whole grid to all the rows, for `path_` and `plot.path`.
     n_jobs : int, optional
         Threads, which work on separate folds. The result does not depend on it.
     verbose : int, default=0
@@ -70,6 +74,8 @@ multi_class, dual, intercept_scaling
     coefs_paths_ : ndarray of shape (n_folds, n_l1_ratios, n_alphas, n_scores, n_dof)
         Each fold's coefficients, followed by the intercept if there is one. Until it is first read,
         and in pickles and model files, it is held without its all-zero columns.
+    path_ : Path
+        With `keep_path`: the fits to all the rows over the grid, at the chosen l1 ratio.
     cv_curve_ : Curve
         The mean scores, their standard errors, and both rules' choices, by mean_alpha.
     classes_, coef_, intercept_, objective_, gap_, converged_, history_, standard_errors_, \
@@ -109,6 +115,7 @@ needs_offset_, n_features_in_, feature_names_in_, categories_, coef_names_
         n_jobs: int | None = None,
         verbose: int = 0,
         keep_history: bool = False,
+        keep_path: bool = False,
         multi_class: str = "auto",
         dual: bool = False,
         intercept_scaling: float = 1.0,
@@ -139,6 +146,7 @@ needs_offset_, n_features_in_, feature_names_in_, categories_, coef_names_
         self.n_jobs = n_jobs
         self.verbose = verbose
         self.keep_history = keep_history
+        self.keep_path = keep_path
         self.multi_class = multi_class
         self.dual = dual
         self.intercept_scaling = intercept_scaling
@@ -178,7 +186,8 @@ needs_offset_, n_features_in_, feature_names_in_, categories_, coef_names_
         search = self._plan(tried, l1_ratios, summed=summed, keep_models=True)
         results = self._search(data, y, search, groups, params)
         curve = self._curve(mean_alphas.copy(), l1_ratios, results.scores)
-        index = curve.best if data.has_one_class else self._choose(curve)
+        named = Grid(form, {"C": Cs, "alpha": alphas, "mean_alpha": mean_alphas}[form])
+        index = curve.best if data.has_one_class else self._choose(curve, named, data, search)
         if self.refit or data.has_one_class:
             strength, l1_ratio = Strength(*grid[index].tolist()), float(l1_ratios[index[0]])
             fitted = self._fit_at(data, strength, l1_ratio, self._start_from(results, index))
@@ -197,7 +206,7 @@ needs_offset_, n_features_in_, feature_names_in_, categories_, coef_names_
             "coefs_paths_": models.for_storage(),
             "cv_curve_": curve,
         }
-        return self._keep(data, fitted)
+        return self._keep(data, fitted | self._path(data, search, index[0]))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """Return the accuracy, or the score that `scoring` names if one was given."""
@@ -272,13 +281,14 @@ needs_offset_, n_features_in_, feature_names_in_, categories_, coef_names_
             coef, intercept = weightless.rank_last(problem, coef, intercept)
         strength = read_strength(form, strengths[rows, columns].mean(), problem.total_weight, form)
         # The average is no optimum. Solving from it measures its objective, and how far off it is.
-        optimum = self._fit_at(data, strength, float(l1_ratios[rows].mean()), (coef, intercept))
+        l1_ratio = float(l1_ratios[rows].mean())
+        optimum = self._fit_at(data, strength, l1_ratio, (coef, intercept))
         objective = optimum["history_"].objective[:1]
-        return optimum | {
+        average = optimum | {
             "coef_": coef,
             "intercept_": intercept,
             "objective_": float(objective[0]),
             "gap_": max(float(objective[0]) - optimum["objective_"], 0.0) + optimum["gap_"],
             "history_": History(objective=objective, coef=None),
-            "standard_errors_": None,
         }
+        return average | record(data, average, strength.mean_alpha, l1_ratio, optimal=False)

@@ -18,13 +18,14 @@ class LinearRegression(MultiOutputMixin, RidgeRegressor):
     ----------
     fit_intercept, positive, warm_start, standardize, penalty_factor, bounds, \
 categorical_features, missing, handle_unknown, solver, tol, max_iter, random_state, n_jobs, \
-verbose, keep_history, copy_X
+verbose, keep_history, covariance, copy_X
         As in `ElasticNet`.
 
     Attributes
     ----------
     coef_ : ndarray of shape (n_features,), or (n_targets, n_features) for any 2-D y
-    intercept_, n_iter_, objective_, gap_, converged_, history_, standard_errors_, needs_offset_, \
+    intercept_, n_iter_, objective_, gap_, converged_, history_, standard_errors_, \
+standardized_coef_, needs_offset_, \
 n_features_in_, feature_names_in_, categories_, coef_names_
         As in `Ridge`.
     """
@@ -51,6 +52,7 @@ n_features_in_, feature_names_in_, categories_, coef_names_
         n_jobs: int | None = None,
         verbose: int = 0,
         keep_history: bool = False,
+        covariance: str = "auto",
         copy_X: bool = True,
     ) -> None:
         self.fit_intercept = fit_intercept
@@ -69,11 +71,14 @@ n_features_in_, feature_names_in_, categories_, coef_names_
         self.n_jobs = n_jobs
         self.verbose = verbose
         self.keep_history = keep_history
+        self.covariance = covariance
         self.copy_X = copy_X
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, *, clusters: Any = None
+    ) -> Self:
         """Fit the model. The arguments are those of `ElasticNet.fit`."""
-        data = self._dataset(X, y, sample_weight, offset)
+        data = self._training_data(X, y, sample_weight, offset, clusters)
         return self._keep(data, self._fit_ridge(data, 0.0, self._last_fit(data)))
 
     def _sklearn_twin(self) -> BaseEstimator:

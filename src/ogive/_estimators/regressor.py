@@ -13,6 +13,7 @@ from sklearn.metrics import r2_score
 from ogive._data.chunks.vectors import as_rows
 from ogive._estimators.base import Attributes, LinearModel, Start
 from ogive._estimators.labels import require_target
+from ogive._estimators.record import record
 from ogive._fitting.pairing import check_rows
 from ogive._inputs.matrices import is_dask, refuse_dask
 from ogive._selection.dataset import Dataset
@@ -71,9 +72,7 @@ class Regressor(RegressorMixin, LinearModel):
             fitted["intercept_"] = 0.0
         elif data.y.ndim == 2:
             fitted["intercept_"] = np.atleast_1d(fitted["intercept_"])
-        if not (alpha if isinstance(alpha, float) else alpha.any()):
-            fitted |= self._standard_errors(data, fitted)
-        return fitted, solution.n_iter
+        return fitted | record(data, fitted, alpha, l1_ratio), solution.n_iter
 
 
 class SparseRegressor(Regressor):

@@ -14,8 +14,10 @@ from ogive._estimators.regressor import RidgeRegressor
 from ogive._estimators.search import CrossValidated, Params, rows_of
 from ogive._inputs.matrices import refuse_dask
 from ogive._inputs.validation import as_flag
-from ogive._selection.curve import Curve, first_best, make_curve, strongest_near_best, warn_at_edge
+from ogive._selection.curve import Curve, first_best, make_curve, strongest_near_best
 from ogive._selection.dataset import Dataset
+from ogive._selection.edge import Grid, warn_at_edge
+from ogive._selection.folds import Search
 from ogive._selection.leave_one_out import leave_one_out
 from ogive._selection.left_out import LeftOut
 
@@ -40,7 +42,7 @@ class RidgeCV(MultiOutputMixin, CrossValidated, RidgeRegressor):
         Keep `cv_results_`. Leave-one-out only.
     alpha_per_target : bool, default=False
         Choose for each column of y separately. Leave-one-out only.
-    rule, n_jobs, verbose
+    rule, keep_path, n_jobs, verbose
         As in `LogisticRegressionCV`.
     fit_intercept, standardize, penalty_factor, bounds, categorical_features, missing, \
 handle_unknown, solver, tol, max_iter, random_state, keep_history
@@ -54,6 +56,8 @@ handle_unknown, solver, tol, max_iter, random_state, keep_history
         The choice, and its score.
     cv_results_ : ndarray of shape (n_samples, n_alphas) or (n_samples, n_targets, n_alphas)
         Each row's weighted squared error; with a `scoring`, its held-out prediction.
+    path_ : Path
+        With `keep_path`: the fits to all the rows over the grid, at the chosen l1 ratio.
     cv_curve_ : Curve
         The mean scores over all targets, their standard errors, and both rules' choices.
     coef_, intercept_, n_iter_, objective_, gap_, converged_, history_, standard_errors_, \
@@ -87,6 +91,7 @@ needs_offset_, n_features_in_, feature_names_in_, categories_, coef_names_
         n_jobs: int | None = None,
         verbose: int = 0,
         keep_history: bool = False,
+        keep_path: bool = False,
         gcv_mode: str | None = None,
     ) -> None:
         self.alphas = alphas
@@ -109,6 +114,7 @@ needs_offset_, n_features_in_, feature_names_in_, categories_, coef_names_
         self.n_jobs = n_jobs
         self.verbose = verbose
         self.keep_history = keep_history
+        self.keep_path = keep_path
         self.gcv_mode = gcv_mode
 
     def fit(
@@ -131,35 +137,39 @@ needs_offset_, n_features_in_, feature_names_in_, categories_, coef_names_
         alphas = parameters.listed(self.alphas, "alphas")
         refuse_dask(type(self).__name__, X=X, y=y, sample_weight=sample_weight, offset=offset)
         data = self._dataset(X, y, sample_weight, offset)
-        if self.cv is None:
-            return self._keep(data, self._fit_by_leaving_out(data, alphas, groups, params))
         search = self._plan(alphas, np.zeros(1), summed=True, keep_models=False)
+        if self.cv is None:
+            fitted = self._fit_by_leaving_out(data, search, groups, params)
+            return self._keep(data, fitted | self._path(data, search, 0))
         results = self._search(data, data.y, search, groups, params)
         curve = self._curve(search.strengths, search.l1_ratios, results.scores)
-        index = self._choose(curve)
+        index = self._choose(curve, Grid("alpha", curve.alphas), data, search)
         fitted = self._fit_ridge(data, float(curve.alphas[index]), self._start_from(results, index))
         fitted |= {"best_score_": float(curve.mean[index]), "cv_curve_": curve}
-        return self._keep(data, fitted)
+        return self._keep(data, fitted | self._path(data, search, 0))
 
     def _fit_by_leaving_out(
-        self, data: Dataset, alphas: np.ndarray, groups: Any, params: Params
+        self, data: Dataset, search: Search, groups: Any, params: Params
     ) -> Attributes:
+        alphas = search.strengths[0]
         self._check_leaving_out(alphas, groups)
         _, for_scorer = self._route(data, None, params)
         keep = self.store_cv_results or self.scoring is not None
         left_out = leave_one_out(data, alphas, keep_residuals=keep, verbose=self.verbose)
         if left_out.unconverged is not None:
-            self._warn_unconverged(left_out.unconverged)
+            self._warn_unconverged(left_out.unconverged, data.problem, "With a row left out")
         means, errors, per_row = self._left_out_scores(data, alphas, left_out, for_scorer)
         name = "neg_mean_squared_error" if self.scoring is None else self._scoring_name()
 
         def curve(row: int) -> Curve:
-            return make_curve(alphas[None], np.zeros(1), means[[row]], errors[[row]], name)
+            return make_curve(
+                alphas[None], np.zeros(1), means[[row]], errors[[row]], name, len(data.y)
+            )
 
         rows = np.arange(len(means) > 1, len(means))  # those that decide
         places = first_best(means[rows])
         for row in rows[np.unique(places, return_index=True)[1]].tolist():
-            warn_at_edge(curve(row))
+            warn_at_edge(curve(row), Grid("alpha", alphas[None]), data, search, False)
         if parameters.rule(self.rule) == "1se":
             places = strongest_near_best(alphas, means[rows], errors[rows], places)
         chosen, scores, shared = alphas[places], means[rows, places], len(rows) == 1

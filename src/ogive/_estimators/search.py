@@ -7,18 +7,22 @@ from typing import Any, ClassVar
 
 import numpy as np
 import sklearn
-from sklearn.model_selection import check_cv
+from sklearn.model_selection import KFold, StratifiedKFold, check_cv
 from sklearn.utils import metadata_routing
 
 from ogive._estimators import parameters
-from ogive._estimators.base import LinearModel, Start
+from ogive._estimators.base import Attributes, LinearModel, Start
 from ogive._estimators.scorers import scorer_knowing, takes_weights
 from ogive._fitting.compact import Compact
+from ogive._fitting.deviations import with_deviations
+from ogive._fitting.path import fit_path
+from ogive._fitting.solve import finish_table_path
 from ogive._fitting.warnings import warn
 from ogive._inputs.matrices import refuse_dask
-from ogive._inputs.validation import as_count
-from ogive._selection.curve import Curve, average_folds, make_curve, warn_at_edge
+from ogive._inputs.validation import as_count, as_flag
+from ogive._selection.curve import Curve, average_folds, make_curve
 from ogive._selection.dataset import Dataset
+from ogive._selection.edge import Grid, warn_at_edge
 from ogive._selection.folds import FoldResults, PathScorer, Search, checked_splits, cross_validate
 from ogive._selection.held_out import path_scorer
 
@@ -95,7 +99,7 @@ class CrossValidated(LinearModel):
     ) -> FoldResults:
         """Run the folds. `y` is as the user gave it, for a splitter or scorer of their own."""
         for_splitter, for_scorer = self._route(data, groups, params)
-        by_count = self.cv is None or isinstance(self.cv, Integral)
+        by_count = _is_count(self.cv)
         cv = _feasible_count(self.cv, data) if by_count else self.cv
         splitter = check_cv(cv, data.y, classifier=data.classes is not None)
         splits = splitter.split(data.problem.X, data.y if by_count else y, **for_splitter)
@@ -115,6 +119,7 @@ class CrossValidated(LinearModel):
         self, strengths: np.ndarray, l1_ratios: np.ndarray, *, summed: bool, keep_models: bool
     ) -> Search:
         parameters.rule(self.rule)
+        as_flag(self.keep_path, "keep_path")
         return Search(
             strengths=np.array(np.broadcast_to(strengths, (len(l1_ratios), strengths.shape[-1]))),
             l1_ratios=l1_ratios,
@@ -157,7 +162,7 @@ class CrossValidated(LinearModel):
 
     def _warn_about_folds(self, data: Dataset, results: FoldResults) -> None:
         if results.unconverged is not None:
-            self._warn_unconverged(results.unconverged)
+            self._warn_unconverged(results.unconverged, data.problem, results.where_unconverged())
         if results.unseen and data.classes is not None:
             unseen = data.classes[np.unique(np.concatenate(list(results.unseen.values())))]
             warn(
@@ -168,19 +173,37 @@ class CrossValidated(LinearModel):
             )
 
     def _curve(self, alphas: np.ndarray, l1_ratios: np.ndarray, scores: np.ndarray) -> Curve:
-        return make_curve(alphas, l1_ratios, *average_folds(scores), self._scoring_name())
+        name = self._scoring_name()
+        return make_curve(alphas, l1_ratios, *average_folds(scores), name, len(scores))
 
     def _scoring_name(self) -> str:
         scoring = self._scoring()
         return scoring if isinstance(scoring, str) else getattr(scoring, "__name__", "score")
 
-    def _choose(self, curve: Curve) -> tuple[int, int]:
-        warn_at_edge(curve)
+    def _choose(self, curve: Curve, grid: Grid, data: Dataset, search: Search) -> tuple[int, int]:
+        cv = self.cv
+        in_order = not cv.shuffle if type(cv) in (KFold, StratifiedKFold) else _is_count(cv)
+        warn_at_edge(curve, grid, data, search, in_order)
         return curve.best if parameters.rule(self.rule) == "best" else curve.one_se
+
+    def _path(self, data: Dataset, search: Search, row: int) -> Attributes:
+        """`path_`, if it is wanted, at the l1 ratio of this row of the grid."""
+        if not self.keep_path or data.has_one_class:
+            return {}
+        problem = data.problem
+        path = fit_path(problem, search.alphas(problem)[row], float(search.l1_ratios[row]))
+        finish_table_path(path, problem)
+        if not path.converged.all():
+            self._warn_unconverged(path, problem, "On the path that keep_path keeps")
+        return {"path_": with_deviations(path, problem)}
 
     def _start_from(self, results: FoldResults, index: tuple[int, int]) -> Start | None:
         model = results.mean_model(index) if parameters.solver(self.solver) == "auto" else None
         return None if model is None else (model[:, :-1], model[:, -1])
+
+
+def _is_count(cv: Any) -> bool:
+    return cv is None or isinstance(cv, Integral)
 
 
 def _feasible_count(cv: Any, data: Dataset) -> int:

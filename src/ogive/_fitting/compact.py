@@ -50,6 +50,11 @@ class Compact:
     def shape(self) -> tuple[int, ...]:
         return (*self.values.shape[:-1], self.width)
 
+    @property
+    def places(self) -> Any:
+        """An index of the stored columns."""
+        return slice(None) if self.columns is None else self.columns
+
     def pruned(self) -> Compact:
         """Without the stored columns that are all zero, if they are most of them."""
         n_stored = self.values.shape[-1]

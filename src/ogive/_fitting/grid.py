@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from ogive._fitting.compiled import blas_limit, checked, open_solver
@@ -10,6 +12,7 @@ from ogive._fitting.problem import Problem
 from ogive._inputs.validation import Floats, as_count, as_real
 
 _JUST_ABOVE = 1.0 + 1e-10  # so that rounding lets no coefficient in at the first strength
+_ENDLESS_FACTOR = 1e12  # times the leading column's: 1 / a coefficient that is only rounding
 
 
 def alpha_grid(problem: Problem, count: int, l1_ratio: float, eps: float | None = None) -> Floats:
@@ -66,11 +69,26 @@ def _zeroing_strength(problem: Problem, factors: Floats) -> tuple[float, int]:
 def _reach_for_units(problem: Problem, factors: Floats, leader: int) -> float:
     """How much further to go, so that columns in far smaller units than the first can enter."""
     deviations = np.sqrt(open_solver(problem).column_variances())
-    usable = (deviations > 0) & (factors > 0)
+    usable = _in_reach(problem, factors, deviations)
     if not usable[leader]:
         return 1.0
     small = _lower_quartile(deviations[usable] / factors[usable])
     return min(10.0 * small * factors[leader] / deviations[leader], 1.0)
+
+
+def _in_reach(problem: Problem, factors: Floats, deviations: Floats) -> Any:
+    """The penalised columns that a grid must serve: all but those that can never matter."""
+    usable = (deviations > 0) & (factors > 0)
+    if problem.lower is not None:
+        usable &= problem.lower != problem.upper
+    if problem.factors is None or not usable.any():
+        return usable
+    # A huge factor is only endless if the column's units do not make up for it.
+    sizes = np.where(usable, 1.0 if problem.standardize else deviations, 0.0)
+    scales = sizes / np.where(usable, factors, 1.0)
+    leader = scales.argmax()
+    endless = factors / _ENDLESS_FACTOR > factors[leader]
+    return usable & ~(endless & (scales < scales[leader] / np.sqrt(_ENDLESS_FACTOR)))
 
 
 def _lower_quartile(values: Floats) -> float:
@@ -83,7 +101,7 @@ def _ridge_range(problem: Problem, factors: Floats, n_rows: float) -> tuple[floa
     variances = open_solver(problem).column_variances()
     if not np.isfinite(variances).all():
         checked(problem, open_solver(problem).run(0.0, 1.0))
-    usable = (variances > 0) & (factors > 0)
+    usable = _in_reach(problem, factors, np.sqrt(variances))
     if not usable.any():
         return 1.0, 1e-3
     scales = (1.0 if problem.standardize else variances[usable]) / factors[usable]

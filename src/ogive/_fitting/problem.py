@@ -13,7 +13,7 @@ from ogive._data.chunks.vectors import as_column, as_rows
 from ogive._fitting.features import read_matrix
 from ogive._fitting.pairing import check_rows
 from ogive._inputs import table_refits
-from ogive._inputs.constraints import as_bounds, as_factors
+from ogive._inputs.constraints import as_bounds, as_factors, without_infinite_factors
 from ogive._inputs.encoding import Encoding
 from ogive._inputs.losses import LossKind, loss_named
 from ogive._inputs.matrices import is_dask, is_unreadable_map, refuse_dask
@@ -109,9 +109,7 @@ class Problem(NamedTuple):
             self.y if y is _KEEP else y,
             self.weights if sample_weight is _KEEP else sample_weight,
             self.offset if offset is _KEEP else offset,
-            _Reading(
-                self.loss, self.n_classes, self.standardize, n_jobs, y is _KEEP and self.n_targets
-            ),
+            _Reading(self.loss, self.n_classes, n_jobs, y is _KEEP and self.n_targets),
         )
         problem = self._replace(n_jobs=n_jobs, **rows)
         if self.encoding is None or sample_weight is _KEEP or self.chunks is not None:
@@ -156,7 +154,6 @@ class Problem(NamedTuple):
 class _Reading(NamedTuple):
     loss: LossKind
     n_classes: int | None
-    standardize: bool
     n_jobs: int | None
     by_targets: Any
 
@@ -196,12 +193,14 @@ def pose(
     X, encoding, names = read_matrix(X, options, sample_weight, n_jobs)
     feature_names = names if feature_names is None else feature_names
     lower, upper = as_bounds(bounds, X.shape[1], feature_names, positive)
+    factors = as_factors(penalty_factor, X.shape[1], feature_names)
+    factors, lower, upper = without_infinite_factors(factors, lower, upper, feature_names)
     problem = Problem(
         loss=kind,
         feature_names=feature_names,
         encoding=encoding,
         handle_unknown=as_unknown_policy(handle_unknown),
-        factors=as_factors(penalty_factor, X.shape[1], feature_names),
+        factors=factors,
         lower=lower,
         upper=upper,
         standardize=standardize,
@@ -210,9 +209,7 @@ def pose(
         max_iter=min(as_count(max_iter, "max_iter", 1), 2**62),
         seed=0 if random_state is None else as_count(random_state, "random_state", 0) % 2**64,
         n_jobs=n_jobs,
-        **_read_rows(
-            X, y, sample_weight, offset, _Reading(kind, n_classes, standardize, n_jobs, by_targets)
-        ),
+        **_read_rows(X, y, sample_weight, offset, _Reading(kind, n_classes, n_jobs, by_targets)),
     )
     if encoding is None or problem.factors is None:
         return problem
@@ -269,7 +266,7 @@ def _read_local_rows(
         rows = LocalRows(
             thread_count(reading.n_jobs), X=X, y=y, sample_weight=weights, offset=offset
         )
-        chunks = take_survey(rows, loss, reading.n_classes, reading.standardize)
+        chunks = take_survey(rows, loss, reading.n_classes)
     total_weight = n_samples if weights is None else float(weights.sum())
     fields = {"X": X, "y": y, "weights": weights, "offset": offset, "chunks": chunks}
     return fields | {"n_samples": n_samples, "total_weight": total_weight}, class_weights
@@ -291,7 +288,7 @@ def _read_dask_rows(
     if offset is not None:
         offset = (as_rows if reading.loss.per_class else as_column)(offset, "offset")
     rows = DaskRows(X=X, y=as_column(y, "y"), sample_weight=weights, offset=offset)
-    chunks = take_survey(rows, reading.loss, reading.n_classes, reading.standardize)
+    chunks = take_survey(rows, reading.loss, reading.n_classes)
     as_weights(chunks.total_weight, 1)
     fields = {name: rows.arrays.get(name) for name in ("X", "y", "offset")}
     fields |= {"weights": rows.arrays.get("sample_weight", weights), "chunks": chunks}

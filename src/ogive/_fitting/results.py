@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ogive import _functions
-from ogive._fitting.compact import ReadAsArray, stored
+from ogive._fitting.compact import Compact, ReadAsArray, stored
 from ogive._inputs.encoding import Encoding, coef_names
 from ogive._inputs.losses import LOSSES
 from ogive._inputs.matrices import is_dask, refuse_dask
@@ -106,6 +106,8 @@ class Path:
     l1_ratio: float
     feature_names: NDArray[np.object_] | None = None
     needs_offset: bool = False
+    standardize: bool = False
+    deviations: Compact | None = None  # of the columns in use, by which plots rank them
     encoding: Encoding | None = None
     handle_unknown: str = "warn"
 

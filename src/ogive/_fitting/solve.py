@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ogive._fitting.advice import descent_advice
 from ogive._fitting.compiled import Start, start_arrays
+from ogive._fitting.deviations import with_deviations
 from ogive._fitting.fit import fit
 from ogive._fitting.grid import alpha_grid
 from ogive._fitting.path import fit_path
@@ -71,7 +73,7 @@ def solve(
     offset : array of shape (n_samples,) or (n_samples, n_classes), optional
         Added to the scores.
     penalty_factor : array, or dict by column name, optional
-        The factors f. 0 leaves a column unpenalised.
+        The factors f. 0 leaves a column unpenalised, and infinity leaves it out.
     bounds : (lower, upper), or dict of such pairs by column name, optional
     standardize : bool, default False
         Penalise the coefficients of standardised columns; report them in raw units.
@@ -106,7 +108,8 @@ def solve(
         verbose=verbose,
     )
     solution.feature_names, solution.encoding = problem.feature_names, problem.encoding
-    warn_unless_converged(solution, problem.tol)
+    if solution.converged is not True:
+        warn_unless_converged(solution, problem.tol, descent=descent_advice(problem, solver))
     return solution
 
 
@@ -155,14 +158,15 @@ def solve_path(
             path = fit_path(problem, grid, l1_ratio, start=start, on_point=bar.update)
     else:
         path = fit_path(problem, grid, l1_ratio, start=start)
-    if problem.encoding is not None and not problem.encoding.is_plain:
-        _finish_table_path(path, problem)
+    finish_table_path(path, problem)
     warn_unless_converged(path, problem.tol)
-    return path
+    return with_deviations(path, problem)
 
 
-def _finish_table_path(path: Path, problem: Problem) -> None:
+def finish_table_path(path: Path, problem: Problem) -> None:
     """Spell the names out, and fit a strength of 0 again, against the reference levels."""
+    if problem.encoding is None or problem.encoding.is_plain:
+        return
     path.feature_names, zeros = path.coef_names, path.alphas == 0
     if zeros.any() and (unpenalised := problem.at_strength(0.0)) is not problem:
         point, path.encoding = fit_path(unpenalised, [0.0], path.l1_ratio), unpenalised.encoding

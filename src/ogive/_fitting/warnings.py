@@ -7,10 +7,7 @@ from ogive._runtime.alerts import warn
 
 _ADVICE = {
     Status.MAX_ITER: "It ran out of iterations: raise max_iter, or strengthen the penalty.",
-    Status.STALLED: (
-        "No step lowers the objective any further. Raise tol or strengthen the penalty; "
-        "with GradientDescent, let the learning rate decay less, or standardise the columns."
-    ),
+    Status.STALLED: "No step lowers the objective further: raise tol, or strengthen the penalty.",
 }
 _FAILURES = {
     Status.NOT_FINITE: "X or the offset holds NaN, infinity or values too large to square",
@@ -33,8 +30,13 @@ def warn_unless_converged(
     tol: float,
     convergence: type[Warning] = ConvergenceWarning,
     separation: type[Warning] = SeparationWarning,
+    descent: str | None = None,
+    where: str = "",
 ) -> None:
-    """Warn once for each way in which the fit, or some of the fits, fell short."""
+    """Warn once for each way in which the fit, or some of the fits, fell short.
+
+    `descent` is from `descent_advice`. `where` opens the sentence, as "In fold 2" would.
+    """
     if result.converged is True:
         return
     if isinstance(result, Path):
@@ -49,6 +51,8 @@ def warn_unless_converged(
         subject = "The fit"
         if len(statuses) > 1:
             subject = f"{len(places)} of {len(statuses)} fits, first at index {first},"
+        if where:
+            subject = f"{where}, {subject[0].lower()}{subject[1:]}"
         if status == Status.SEPARATED:
             warn(
                 f"{subject} found no finite optimum: unpenalised columns separate the classes, "
@@ -62,6 +66,6 @@ def warn_unless_converged(
             relative_gap = gaps[first] / max(objectives[first], np.finfo(float).tiny)
             warn(
                 f"{subject} did not converge: after {n_iter[first]} iterations the relative gap "
-                f"is {relative_gap:.2g}, and tol is {tol:g}. {_ADVICE[status]}",
+                f"is {relative_gap:.2g}, and tol is {tol:g}. {descent or _ADVICE[status]}",
                 convergence,
             )

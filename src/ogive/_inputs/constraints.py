@@ -78,11 +78,10 @@ def as_factors(penalty_factor: Any, n_features: int, names: Names) -> Floats | N
     if penalty_factor is None:
         return None
     factors = _per_feature(penalty_factor, "penalty_factor", 1.0, n_features, names)
-    bad = ~((factors >= 0) & (factors < np.inf))
+    bad = ~(factors >= 0)
     if bad.any():
         raise ValueError(
-            f"penalty_factor must be finite and not negative, but is {factors[bad][0]} "
-            f"for {_column(bad, names)}."
+            f"penalty_factor must be 0 or more, but is {factors[bad][0]} for {_column(bad, names)}."
         )
     return factors
 
@@ -120,3 +119,19 @@ def as_bounds(
             f"lower is {lower[bad][0]} and upper is {upper[bad][0]}."
         )
     return (lower, upper) if np.isfinite(np.stack([lower, upper])).any() else (None, None)
+
+
+def without_infinite_factors(
+    factors: Floats | None, lower: Floats | None, upper: Floats | None, names: Names
+) -> tuple[Floats | None, Floats | None, Floats | None]:
+    """An infinite factor leaves its column out, at any strength: it becomes bounds of (0, 0)."""
+    if factors is None or not (out := factors == np.inf).any():
+        return factors, lower, upper
+    lower = np.full(len(out), -np.inf) if lower is None else lower
+    upper = np.full(len(out), np.inf) if upper is None else upper
+    if (bad := out & ((lower > 0) | (upper < 0))).any():
+        raise ValueError(
+            f"penalty_factor is infinite for {_column(bad, names)}, which holds it at 0, but its "
+            "bounds exclude 0."
+        )
+    return np.where(out, 1.0, factors), np.where(out, 0.0, lower), np.where(out, 0.0, upper)

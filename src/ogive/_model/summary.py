@@ -1,20 +1,22 @@
-"""What `model.summary()` shows: one set of facts and tables, set as text or as HTML."""
+"""What `model.summary()` returns: one set of facts and tables, set as text or as HTML."""
 
 from __future__ import annotations
 
 import html
+import textwrap
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import special
-
-from ogive._inputs.validation import as_count
-from ogive._model.inference import MAX_FEATURES
-from ogive._model.naming import feature_labels, score_labels
 
 MAX_ROWS = 40  # coefficients shown per table, unless asked for more
-UPPER_QUANTILE = 0.975  # of a two-sided 95% interval
+MAX_TABLES = 10  # classes or targets shown, unless all rows are asked for
+LINE_WIDTH = 100
+
+PER_DEVIATION, ODDS_RATIO = "per SD", "odds ratio"
+INTERVAL, ODDS_INTERVAL = ("2.5%", "97.5%"), ("OR 2.5%", "OR 97.5%")
+_DIGITS = {PER_DEVIATION: 3, "z": 3, "t": 3, "p-value": 2, "std err": 4}  # and 5 for the others
+_SMALLEST_P_VALUE = 1e-300  # a tail underflows to 0 soon after
 
 
 @dataclass(frozen=True)
@@ -25,132 +27,113 @@ class Table:
     terms: list[str]
     columns: dict[str, np.ndarray]
     has_intercept: bool
+    key: Any = None  # the class, or the target's number
 
 
 @dataclass(frozen=True, repr=False)
 class Summary:
     """A fitted model's description. It prints as text, and shows as HTML in a notebook.
 
-    `tables` holds every number at full precision, whatever `max_rows` leaves out of the display:
-    `pandas.DataFrame(table.columns, index=table.terms)` makes one a frame.
+    Attributes
+    ----------
+    title, note : str
+    facts : dict of str
+        The lines above the tables.
+    tables : list of Table
+        Every number at full precision, whatever the display leaves out.
+    test_scores : dict of float
+        Empty unless there were test rows.
     """
 
     title: str
     facts: dict[str, str]
     tables: list[Table]
     note: str
+    test_scores: dict[str, float]
     max_rows: int | None = MAX_ROWS
 
+    def to_frame(self) -> Any:
+        """Return all the coefficients as a pandas frame, indexed by name.
+
+        With several tables, the index has the class or the target's number before the name.
+        """
+        import pandas as pd
+
+        frames = [pd.DataFrame(table.columns, index=table.terms) for table in self.tables]
+        if len(frames) == 1:
+            return frames[0]
+        return pd.concat(frames, keys=[table.key for table in self.tables])
+
     def __repr__(self) -> str:
-        lines = [self.title, *_aligned([[*fact] for fact in self.facts.items()], str.ljust)]
-        for table in self.tables:
-            cells, left_out = _cells(table, self.max_rows)
-            lines += ["", *filter(None, [table.title, *_aligned(cells, str.rjust), left_out])]
-        return "\n".join([*lines, "", self.note])
+        indent = max(map(len, self.facts)) + 2
+        lines = [self.title]
+        lines += [_wrapped(text, name.ljust(indent)) for name, text in self.facts.items()]
+        for title, cells, left_out in self._shown():
+            lines += ["", *filter(None, [title, *_aligned(cells), left_out])]
+        return "\n".join([*lines, "", _wrapped(self.note, "")])
 
     def _repr_html_(self) -> str:
         parts = [_html_table(self.title, [], [[*fact] for fact in self.facts.items()])]
-        for table in self.tables:
-            cells, left_out = _cells(table, self.max_rows)
-            parts.append(_html_table(table.title, cells[0], cells[1:]))
+        for title, cells, left_out in self._shown():
+            parts += [_html_table(title, cells[0], cells[1:])] if cells else []
             parts += [_element("p", left_out)] if left_out else []
         body = "\n".join([*parts, _element("p", self.note)])
         # These classes stop a notebook from reading dollar signs in names as mathematics.
         return f'<div class="tex2jax_ignore mathjax_ignore">\n{body}\n</div>'
 
-
-def summarize(model: Any, max_rows: int | None = MAX_ROWS) -> Summary:
-    """Describe a fitted estimator. A table longer than `max_rows` shows its largest terms."""
-    max_rows = None if max_rows is None else as_count(max_rows, "max_rows", 0)
-    coef = np.atleast_2d(model.coef_)
-    estimates = np.column_stack([np.broadcast_to(model.intercept_, len(coef)), coef])
-    errors = model.standard_errors_
-    terms = ["(intercept)", *feature_labels(model)]
-    shown = slice(0 if model.fit_intercept else 1, None)
-    tables = []
-    for row, title in enumerate(score_labels(model)):
-        row_errors = None if errors is None else np.atleast_2d(errors)[row, shown]
-        columns = _columns(model, estimates[row, shown], row_errors)
-        tables.append(Table(title, terms[shown], columns, model.fit_intercept))
-    return Summary(type(model).__name__, _facts(model), tables, _note(model), max_rows)
-
-
-def _facts(model: Any) -> dict[str, str]:
-    def listed(values: Any, form: str) -> str:
-        return ", ".join(format(value, form) for value in np.ravel(values).tolist())
-
-    # A CV estimator has the ratio that it chose, and Ridge has none.
-    l1_ratio = getattr(model, "l1_ratio_", getattr(model, "l1_ratio", 0.0))
-    penalty = f"alpha = {listed(model.alpha_, '.6g')}, l1_ratio = {l1_ratio:g}"
-    penalty += ", on standardised columns" if model.standardize else ""
-    return {
-        "penalty": penalty if np.any(model.alpha_) else "none",
-        "non-zero": f"{np.count_nonzero(model.coef_)} of {model.coef_.size} coefficients",
-        "objective": listed(model.objective_, ".8g"),
-        "gap": listed(model.gap_, ".2g"),
-        "converged": "yes" if np.all(model.converged_) else "NO",
-    }
-
-
-def _columns(model: Any, coef: np.ndarray, errors: np.ndarray | None) -> dict[str, np.ndarray]:
-    columns = {"coef": coef}
-    n_classes = len(getattr(model, "classes_", ()))
-    if n_classes == 2:
-        with np.errstate(over="ignore"):
-            columns["odds ratio"] = np.exp(coef)
-    if errors is None:
-        return columns
-    with np.errstate(divide="ignore", invalid="ignore"):  # a perfect fit has no error
-        statistic = coef / errors
-    if n_classes:
-        name, tail, reach = "z", special.ndtr(-np.abs(statistic)), special.ndtri(UPPER_QUANTILE)
-    else:
-        dof = model.residual_dof_
-        name, tail = "t", special.stdtr(dof, -np.abs(statistic))
-        reach = special.stdtrit(dof, UPPER_QUANTILE)
-    interval = {"2.5%": coef - reach * errors, "97.5%": coef + reach * errors}
-    return columns | {"std err": errors, name: statistic, "p-value": 2 * tail} | interval
-
-
-def _note(model: Any) -> str:
-    if model.standard_errors_ is not None:
-        return "The 95% intervals are for the coefficients. Rows are taken to be independent."
-    if np.any(model.alpha_):
-        return "No standard errors: a penalty biases the coefficients, so they would mislead."
-    if not np.all(model.converged_):
-        return "No standard errors: the fit did not reach an optimum."
-    if len(getattr(model, "classes_", ())) > 2:
-        return "No standard errors: they are given for two classes only."
-    return (
-        f"No standard errors: they need data in memory, at most {MAX_FEATURES} independent "
-        "columns,\nmore rows than coefficients, whole-number weights, and no bounds or class "
-        "weights."
-    )
+    def _shown(self) -> list[tuple[str, list[list[str]], str]]:
+        tables = self.tables if self.max_rows is None else self.tables[:MAX_TABLES]
+        shown = [(table.title, *_cells(table, self.max_rows)) for table in tables]
+        if len(tables) < len(self.tables):
+            shown.append(("", [], f"Not shown: {len(self.tables) - len(tables):,} more tables."))
+        return shown
 
 
 def _cells(table: Table, max_rows: int | None) -> tuple[list[list[str]], str]:
     """Return the headings and rows to show, and a line on the rows left out."""
-    first = int(table.has_intercept)
-    coef = table.columns["coef"][first:]
+    first, columns = int(table.has_intercept), table.columns
+    coef = columns["coef"][first:]
     rows, left_out = np.arange(len(coef)), ""
     if max_rows is not None and len(coef) > max_rows:
-        n_nonzero = np.count_nonzero(coef)
-        rows = np.sort(np.argsort(-np.abs(coef), kind="stable")[: min(max_rows, n_nonzero)])
+        nonzero = np.flatnonzero(coef)
+        sizes = np.abs(columns.get(PER_DEVIATION, columns["coef"])[first:][nonzero])
+        rows = nonzero[np.argsort(-sizes, kind="stable")[:max_rows]]
+        unit = "per standard deviation" if PER_DEVIATION in columns else "in raw units"
         left_out = (
-            f"Not shown: {n_nonzero - len(rows)} smaller coefficients and "
-            f"{len(coef) - n_nonzero} zeros."
+            f"Largest first, {unit}. Not shown: {len(nonzero) - len(rows)} smaller coefficients "
+            f"and {len(coef) - len(nonzero)} zeros."
         )
+    # Beside an odds ratio, an interval in log-odds would be taken for its own.
+    headings = [name for name in columns if not (ODDS_RATIO in columns and name in INTERVAL)]
     cells = [
-        [table.terms[row], *(f"{values[row] + 0.0:.5g}" for values in table.columns.values())]
+        [table.terms[row], *(_number(name, float(columns[name][row])) for name in headings)]
         for row in [*range(first), *(rows + first)]
     ]
-    return [["", *table.columns], *cells], left_out
+    return [["", *headings], *cells], left_out
 
 
-def _aligned(rows: list[list[str]], justify: Any) -> list[str]:
+def _number(heading: str, value: float) -> str:
+    if np.isnan(value):
+        return ""
+    if heading == "p-value" and value < _SMALLEST_P_VALUE:
+        return f"<{_SMALLEST_P_VALUE:g}"
+    digits = _DIGITS.get(heading, 5)
+    if heading in (ODDS_RATIO, *ODDS_INTERVAL) and 0 < abs(value - 1) < 0.01:
+        digits = 4 - int(np.log10(abs(value - 1)))  # per dollar, it is the last digits that tell
+    return f"{value + 0.0:.{digits}g}"
+
+
+def _wrapped(text: str, lead: str) -> str:
+    options: dict[str, Any] = {"break_long_words": False, "break_on_hyphens": False}
+    return textwrap.fill(
+        text, LINE_WIDTH, initial_indent=lead, subsequent_indent=" " * len(lead), **options
+    )
+
+
+def _aligned(rows: list[list[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return [
-        "  ".join([row[0].ljust(widths[0]), *map(justify, row[1:], widths[1:])]).rstrip()
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
         for row in rows
     ]
 

@@ -7,13 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ogive._fitting.warnings import warn
-
 _TIE = 1e-13  # scores that differ by a smaller share do so only by the rounding of their sums
-
-
-class GridEdgeWarning(UserWarning):
-    """The best penalty is the weakest or strongest one tried, so a better one may lie beyond."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +28,8 @@ class Curve:
     one_se : (int, int)
         The index of the strongest penalty, at the best l1 ratio, whose mean is within one standard
         error of the greatest.
+    n_folds : int or None
+        None in a model from a file of format 1.
     """
 
     __module__ = "ogive"
@@ -45,15 +41,21 @@ class Curve:
     scoring: str
     best: tuple[int, int]
     one_se: tuple[int, int]
+    n_folds: int | None = None
 
 
 def make_curve(
-    alphas: np.ndarray, l1_ratios: np.ndarray, mean: np.ndarray, error: np.ndarray, scoring: str
+    alphas: np.ndarray,
+    l1_ratios: np.ndarray,
+    mean: np.ndarray,
+    error: np.ndarray,
+    scoring: str,
+    n_folds: int,
 ) -> Curve:
     """Mark both choices on a grid of mean scores."""
     row, column = best_index(mean)
     strongest = int(strongest_near_best(alphas[row], mean[row], error[row], column))
-    return Curve(alphas, l1_ratios, mean, error, scoring, (row, column), (row, strongest))
+    return Curve(alphas, l1_ratios, mean, error, scoring, (row, column), (row, strongest), n_folds)
 
 
 def strongest_near_best(alphas: np.ndarray, mean: np.ndarray, error: np.ndarray, best: Any) -> Any:
@@ -86,21 +88,3 @@ def average_folds(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return (scored if len(scored) else scores)[0], np.zeros(scores.shape[1:])
     with np.errstate(invalid="ignore"):  # a scorer may return -inf
         return scored.mean(axis=0), scored.std(axis=0, ddof=1) / np.sqrt(len(scored))
-
-
-def warn_at_edge(curve: Curve) -> None:
-    """Warn if the grid has an inside, and the best strength is not there."""
-    tried, best = np.unique(curve.alphas[curve.best[0]]), curve.alphas[curve.best]
-    if len(tried) < 3 or best == 0 or tried[0] < best < tried[-1]:
-        return
-    side, remedy = (
-        ("weakest", "Pass weaker alphas, or set standardize=True if the columns' units differ.")
-        if best == tried[0]
-        else ("strongest", "Try stronger penalties; if none is better, X may not predict y.")
-    )
-    warn(
-        f"The best penalty, alpha={best:.3g}, is the {side} of the {len(tried)} tried "
-        f"({tried[0]:.3g} to {tried[-1]:.3g}), so a better one may lie beyond the edge of the "
-        f"grid. {remedy}",
-        GridEdgeWarning,
-    )

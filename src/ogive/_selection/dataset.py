@@ -7,6 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ogive._fitting.problem import Problem
+from ogive._model.inference import Request
+
+_AUTOMATIC = Request()
 
 
 @dataclass(slots=True)
@@ -19,6 +22,7 @@ class Dataset:
     classes: np.ndarray | None = None
     class_weight: np.ndarray | str | None = None  # one for each class, or "balanced"
     weighted: np.ndarray | None = None  # which classes have weight; None if all do
+    request: Request = _AUTOMATIC  # which standard errors to find
 
     @property
     def has_one_class(self) -> bool:

@@ -58,6 +58,12 @@ class FoldResults:
     model_sums: dict[int, Compact] = field(default_factory=dict)  # of complete folds, by l1 ratio
     unseen: dict[int, np.ndarray] = field(default_factory=dict)  # classes with weight, by fold
     unconverged: Path | Solution | None = None  # the first
+    unconverged_folds: list[int] = field(default_factory=list)
+
+    def where_unconverged(self) -> str:
+        first, *others = sorted(set(self.unconverged_folds))
+        also = f" (and in {len(others)} more)" if others else ""
+        return f"In fold {first} of the cross-validation{also}"
 
     def mean_model(self, index: tuple[int, int]) -> np.ndarray | None:
         """The folds' average model at one point of the grid: a good start for the refit."""
@@ -139,14 +145,16 @@ def cross_validate(
 
 
 @contextmanager
-def progress(n_fits: int, verbose: int) -> Iterator[Callable[[], object]]:
-    """Gives a function to call after each fit, which moves a bar if `verbose` asks for one."""
+def progress(
+    n_fits: int, verbose: int, title: str = "Cross-validating"
+) -> Iterator[Callable[..., object]]:
+    """Gives a function to call after each fit, or with their count. It moves a bar if `verbose`."""
     if not verbose:
-        yield lambda: None
+        yield lambda count=1: None
         return
     from tqdm.auto import tqdm
 
-    with tqdm(total=n_fits, desc="Cross-validating", unit="fit") as bar:
+    with tqdm(total=n_fits, desc=title, unit="fit") as bar:
         yield bar.update
 
 
@@ -161,7 +169,9 @@ def _record(results: FoldResults, fold: int, row: int, path: _FoldPath) -> None:
     else:
         total = results.model_sums.get(row)
         results.model_sums[row] = path.models if total is None else total + path.models
-    results.unconverged = results.unconverged or path.unconverged
+    if path.unconverged is not None:
+        results.unconverged = results.unconverged or path.unconverged
+        results.unconverged_folds.append(fold)
 
 
 def _fit_fold(

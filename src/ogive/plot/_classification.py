@@ -9,18 +9,27 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from sklearn.calibration import CalibrationDisplay
 from sklearn.metrics import ConfusionMatrixDisplay, RocCurveDisplay
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted
 
 from ogive._inputs.frames import column_names, is_frame
 from ogive._inputs.matrices import refuse_dask
+from ogive._inputs.validation import as_count
+from ogive._model.assessment import (
+    calibration_slope,
+    class_codes,
+    log_odds,
+    rankable_classes,
+    recalls,
+)
 from ogive.plot._curves import (
     checked_names,
     coefficient_name,
+    cv_curve,
+    deviations_of,
     draw_history,
-    final_estimator,
     loss_curve,
     model_names,
 )
@@ -48,7 +57,7 @@ def decision_boundary(
     """
     refuse_dask("plot.decision_boundary", X=X, y=y)
     classes = _classes(model)
-    points, codes = check_array(X, accept_sparse=True), _codes(y, classes)
+    points, codes = check_array(X, accept_sparse=True), class_codes(y, classes)
     if points.shape[1] != 2:
         raise ValueError(f"decision_boundary needs X with 2 columns, got {points.shape[1]}.")
     check_consistent_length(points, codes)
@@ -58,7 +67,7 @@ def decision_boundary(
     grid: Any = np.column_stack([across.ravel(), up.ravel()])
     if is_frame(X):
         grid = type(X)(dict(zip(X.columns, grid.T, strict=True)))
-    regions = _codes(model.predict(grid), classes).reshape(across.shape)
+    regions = class_codes(model.predict(grid), classes).reshape(across.shape)
 
     palette = colours(len(classes))
     shading = palette[regions]
@@ -87,31 +96,81 @@ def report(
     offset: Any = None,
     feature_names: Sequence[str] | None = None,
 ) -> Figure:
-    """Show a classifier's loss curve, coefficients, confusion matrix and ROC in one figure.
+    """Show a classifier's loss or CV curve, coefficients, confusion matrix and ROC in one figure.
 
-    The coefficients are curves if the model was fitted with `keep_history=True`, and bars
-    otherwise. Under `standardize=True` they are per standard deviation of the columns of
-    `X_test`, so that they can be compared. Several classes get one ROC each, against the rest.
+    The coefficients are per standard deviation of the training columns, so that they can be
+    compared. They are curves if the model was fitted with `keep_history=True`, and bars
+    otherwise. Several classes get one ROC each, against the rest.
     """
     refuse_dask("plot.report", X_test=X_test, y_test=y_test, offset=offset)
-    estimator, classes = final_estimator(model), _classes(model)
-    truth = _codes(y_test, classes)
-    while isinstance(model, Pipeline):
-        X_test, model = model[:-1].transform(X_test) if len(model) > 1 else X_test, model[-1]
-    predicted = _codes(estimator.predict(X_test, offset=offset), classes)
+    estimator, rows, truth = _test_rows(model, X_test, y_test)
+    predicted = class_codes(estimator.predict(rows, offset=offset), estimator.classes_)
     check_consistent_length(truth, predicted)
-    log_probabilities = estimator.predict_log_proba(X_test, offset=offset)
-    units = StandardScaler(with_mean=False).fit(X_test).scale_ if estimator.standardize else 1.0
+    log_probabilities = estimator.predict_log_proba(rows, offset=offset)
 
     figure, axes = plt.subplots(2, 2, figsize=(12, 8.5), layout="constrained")
-    loss_curve(estimator, axes[0, 0])
-    draw = _draw_bars if estimator.history_.coef is None else draw_history
-    draw(estimator, axes[0, 1], feature_names, units)
-    if estimator.standardize:
-        axes[0, 1].set_title("Coefficients, per standard deviation")
-    _draw_confusion(axes[1, 0], truth, predicted, classes)
-    _draw_roc(axes[1, 1], truth, log_probabilities, classes)
+    (cv_curve if hasattr(estimator, "cv_curve_") else loss_curve)(estimator, axes[0, 0])
+    if estimator.history_.coef is None:
+        _draw_bars(estimator, axes[0, 1], feature_names)
+    else:
+        draw_history(estimator, axes[0, 1], feature_names, per_deviation=True)
+    units = "in raw units" if deviations_of(estimator) is None else "per standard deviation"
+    axes[0, 1].set_title(f"Coefficients, {units}")
+    _draw_confusion(axes[1, 0], truth, predicted, estimator)
+    _draw_roc(axes[1, 1], truth, log_probabilities, estimator.classes_)
     return figure
+
+
+def calibration(
+    model: Any, X: Any, y: Any, ax: Axes | None = None, *, offset: Any = None, n_bins: int = 10
+) -> Axes:
+    """Plot how often the event happened against its predicted probability.
+
+    The rows are sorted into `n_bins` groups of equal size. Probabilities that can be taken at
+    face value lie on the diagonal, with a calibration slope near 1. Several classes get one curve
+    each, against the rest. Use rows that took no part in the fit.
+    """
+    refuse_dask("plot.calibration", X=X, y=y, offset=offset)
+    n_bins = as_count(n_bins, "n_bins", 1)
+    estimator, rows, truth = _test_rows(model, X, y)
+    logs, classes = estimator.predict_log_proba(rows, offset=offset), estimator.classes_
+    check_consistent_length(truth, logs)
+    present = rankable_classes(truth, None, len(classes))
+    if not present:
+        raise ValueError("y holds only one class, and a calibration plot needs two.")
+    ax, handles, names, points = axes_or_new(ax), [], [], []
+    for code, colour in zip(present, colours(len(present)), strict=True):
+        outcome = truth == code
+        display = CalibrationDisplay.from_predictions(
+            outcome,
+            np.exp(logs[:, code]),
+            n_bins=n_bins,
+            strategy="quantile",
+            ref_line=False,
+            ax=ax,
+        )
+        display.line_.set(color=colour, marker="o", markersize=4)
+        slope = calibration_slope(log_odds(logs, code), outcome, None)
+        handles.append(display.line_)
+        names.append(
+            f"{classes[code]}: " + ("no slope" if np.isnan(slope) else f"slope {slope:.2f}")
+        )
+        points += [*display.prob_true, *display.prob_pred]
+    ax.axline((0, 0), slope=1, color="black", linestyle=":", linewidth=0.8)
+    legend(ax, handles[:NAMED_CLASSES], names[:NAMED_CLASSES])
+    margin = MARGIN * (np.ptp(points) or 1.0)
+    limits = min(points) - margin, max(points) + margin  # (0, 1) would hide a rare event's curve
+    ax.set(xlim=limits, ylim=limits, title="Calibration")
+    ax.set(xlabel="predicted probability", ylabel="observed frequency")
+    return ax
+
+
+def _test_rows(model: Any, X: Any, y: Any) -> tuple[Any, Any, np.ndarray]:
+    """The classifier, X as it reaches it through any Pipeline, and y as class codes."""
+    truth = class_codes(y, _classes(model))
+    while isinstance(model, Pipeline):
+        X, model = model[:-1].transform(X) if len(model) > 1 else X, model[-1]
+    return model, X, truth
 
 
 def _classes(model: Any) -> np.ndarray:
@@ -121,33 +180,24 @@ def _classes(model: Any) -> np.ndarray:
     return model.classes_
 
 
-def _codes(labels: Any, classes: np.ndarray) -> np.ndarray:
-    """Each label's place in `classes`."""
-    places = {label: place for place, label in enumerate(classes.tolist())}
-    try:
-        return np.array([places[label] for label in np.ravel(labels).tolist()], dtype=np.intp)
-    except KeyError as error:
-        raise ValueError(f"y holds {error}, which is not one of the model's classes.") from None
-
-
 def _grid_line(values: np.ndarray) -> np.ndarray:
     margin = MARGIN * np.ptp(values) or 1.0
     return np.linspace(values.min() - margin, values.max() + margin, GRID_POINTS)
 
 
-def _draw_bars(estimator: Any, ax: Axes, feature_names: Sequence[str] | None, units: Any) -> Axes:
+def _draw_bars(estimator: Any, ax: Axes, feature_names: Sequence[str] | None) -> None:
     names, groups = model_names(estimator, feature_names)
-    coef = (estimator.predictor().coef * units).ravel()
+    coef = getattr(estimator, "standardized_coef_", estimator.predictor().coef).ravel()
     n_nonzero = np.count_nonzero(coef)
     largest = np.argsort(-np.abs(coef), kind="stable")[: min(BARS, n_nonzero)][::-1]
     ax.barh(range(len(largest)), coef[largest])
     ax.axvline(0, color="black", linewidth=0.6)
     name_ticks(ax.yaxis, [coefficient_name(at, names, groups) for at in largest], size="small")
-    ax.set(title="Coefficients", xlabel=f"the largest {len(largest)} of {n_nonzero:,} non-zero")
-    return ax
+    ax.set_xlabel(f"the largest {len(largest)} of {n_nonzero:,} non-zero")
 
 
-def _draw_confusion(ax: Axes, truth: np.ndarray, predicted: np.ndarray, classes: Any) -> None:
+def _draw_confusion(ax: Axes, truth: np.ndarray, predicted: np.ndarray, estimator: Any) -> None:
+    classes = estimator.classes_
     few = len(classes) <= NAMED_CLASSES
     ConfusionMatrixDisplay.from_predictions(
         truth,
@@ -164,19 +214,27 @@ def _draw_confusion(ax: Axes, truth: np.ndarray, predicted: np.ndarray, classes:
     crowded = len(names) > 2 and max(map(len, names)) > SHORT_NAME
     name_ticks(ax.xaxis, names, **({"rotation": 40, "ha": "right"} if crowded else {}))
     name_ticks(ax.yaxis, names)
-    ax.set(title=f"Accuracy {np.mean(truth == predicted):.1%}", aspect="auto")
+    # Accuracy alone flatters a model that never predicts a rare class.
+    found = recalls(truth, truth == predicted, None, len(classes))
+    if len(classes) > 2:
+        title = f"Accuracy {np.mean(truth == predicted):.1%}, mean recall {np.nanmean(found):.1%}"
+    else:
+        shares = ["undefined" if np.isnan(share) else f"{share:.1%}" for share in found]
+        title = (
+            f"Threshold {estimator.threshold:g}: sensitivity {shares[1]}, specificity {shares[0]}"
+        )
+    ax.set(title=title, aspect="auto")
 
 
 def _draw_roc(ax: Axes, truth: np.ndarray, log_probabilities: np.ndarray, classes: Any) -> None:
-    candidates = range(len(classes)) if len(classes) > 2 else [1]
-    present = [code for code in candidates if 0 < np.sum(truth == code) < len(truth)]
+    present = rankable_classes(truth, None, len(classes))
     if not present:
         ax.set_title("No ROC: the test rows hold one class")
         ax.set_axis_off()
         return
     handles, areas = [], []
     for code, colour in zip(present, colours(len(present)), strict=True):
-        outcome, score = truth == code, log_probabilities[:, code]
+        outcome, score = truth == code, log_odds(log_probabilities, code)
         display = RocCurveDisplay.from_predictions(outcome, score, ax=ax)
         handles.append(display.line_)
         handles[-1].set_color(colour)

@@ -51,10 +51,10 @@ def legend(ax: Axes, handles: Sequence[Any], names: Sequence[Any], loc: str | No
     write(box.get_texts(), names)
 
 
-def strength_axis(ax: Axes, alphas: np.ndarray) -> None:
+def strength_axis(ax: Axes, alphas: np.ndarray, name: str) -> None:
     """Make x a logarithmic axis of penalty strengths, with room for a strength of zero."""
     if np.all(alphas > 0):
         ax.set_xscale("log")
     elif np.any(alphas > 0):
         ax.set_xscale("symlog", linthresh=alphas[alphas > 0].min())
-    ax.set_xlabel("penalty strength, alpha")
+    ax.set_xlabel(f"penalty strength, {name}")

@@ -15,7 +15,7 @@ import numpy as np
 from ogive._data.chunked import Chunked
 from ogive._data.chunks.blocks import Setup, over_blocks
 from ogive._data.chunks.questions import WHOLE, Answer, GramPlan, Question, merge_answers
-from ogive._data.chunks.survey import OUTPUTS, WEIGHT, Chunks, padded, take_survey
+from ogive._data.chunks.survey import OUTPUTS, WEIGHT, Chunks, padded
 from ogive._inputs.validation import Floats
 from ogive._runtime.threads import new_team
 
@@ -71,12 +71,7 @@ class Source:
             totals = np.concatenate([totals[:OUTPUTS], classes])
         return totals, self.sums.shift, self.sums.baseline
 
-    def column_moments(self) -> Floats | None:
-        if self.sums.moments is None:
-            found = take_survey(self.rows, self.setup.loss, None, True).survey.sums
-            assert found is not None
-            moments = found.about(self.sums.shift, self.sums.baseline).moments
-            self.sums = replace(self.sums, moments=moments)
+    def column_moments(self) -> Floats:
         return self.sums.moments
 
     def select(self, coordinates: Any) -> None:

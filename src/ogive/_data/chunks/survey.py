@@ -1,4 +1,4 @@
-"""The first pass: checks the rows, and finds their number, their totals and a shared origin."""
+"""The first pass: checks the rows, and finds their number, totals, moments and shared origin."""
 
 from __future__ import annotations
 
@@ -23,16 +23,15 @@ class Sums:
     baseline: float
     support: int  # how many rows the origin was chosen from
     totals: Floats
-    moments: Floats | None  # the means and variances of X − shift, as two rows
+    moments: Floats  # the means and variances of X − shift, as two rows
 
     def about(self, shift: Floats, baseline: float) -> Sums:
         """The same sums about another origin. Only the squared loss has a baseline."""
-        totals, moments, rise = self.totals.copy(), self.moments, self.baseline - baseline
+        totals, rise = self.totals.copy(), self.baseline - baseline
         if rise:
             totals[SPREAD] += rise * (2.0 * totals[OUTPUTS] + rise * totals[WEIGHT])
             totals[OUTPUTS] += rise * totals[WEIGHT]
-        if moments is not None:
-            moments = np.array([moments[0] + (self.shift - shift), moments[1]])
+        moments = np.array([self.moments[0] + (self.shift - shift), self.moments[1]])
         return Sums(shift, baseline, self.support, totals, moments)
 
 
@@ -62,8 +61,8 @@ class Chunks:
         return padded(totals, n_classes or len(totals))
 
 
-def take_survey(rows: Rows, loss: LossKind, n_classes: int | None, moments: bool) -> Chunks:
-    task = partial(_survey_block, Setup(loss, True, n_threads=rows.n_threads), n_classes, moments)
+def take_survey(rows: Rows, loss: LossKind, n_classes: int | None) -> Chunks:
+    task = partial(_survey_block, Setup(loss, True, n_threads=rows.n_threads), n_classes)
     survey = rows.reduce(partial(over_blocks, task, _merge, 1), _merge)
     if survey is None:
         raise ValueError("X has 0 sample(s) while a minimum of 1 is required.")
@@ -75,7 +74,7 @@ def padded(totals: Floats, length: int) -> Floats:
     return np.concatenate([totals, np.zeros(length - len(totals))])
 
 
-def _survey_block(setup: Setup, n_classes: int | None, moments: bool, block: Block) -> Survey:
+def _survey_block(setup: Setup, n_classes: int | None, block: Block) -> Survey:
     n_rows = n_weighted = len(block.y)
     setup.loss.check_target(block.y, n_classes)
     if block.weights is not None:
@@ -84,20 +83,19 @@ def _survey_block(setup: Setup, n_classes: int | None, moments: bool, block: Blo
             as_weights(block.weights, n_rows)
     if block.offset is not None:
         as_offset(block.offset, block.offset.shape)
-    sums = _add_up(setup, moments, block, n_weighted) if n_weighted else None
+    sums = _add_up(setup, block, n_weighted) if n_weighted else None
     return Survey(n_rows, n_weighted, block.X.size, is_sparse(block.X), sums)
 
 
-def _add_up(setup: Setup, with_moments: bool, block: Block, n_weighted: int) -> Sums:
+def _add_up(setup: Setup, block: Block, n_weighted: int) -> Sums:
     n_outputs = int(block.y.max()) + 1 if setup.loss.per_class else 1
     access = replace(setup, n_outputs=n_outputs).open(block)
     shift, typical_y = access.suggest_origin()
     baseline = typical_y if setup.loss.quadratic else 0.0
     access.adopt_origin(shift, baseline)
-    totals, moments = access.totals(), None
-    if with_moments:
-        moments = access.column_powers() / totals[WEIGHT]
-        moments[1] = np.maximum(moments[1] - moments[0] ** 2, 0.0)
+    totals = access.totals()
+    moments = access.column_powers() / totals[WEIGHT]
+    moments[1] = np.maximum(moments[1] - moments[0] ** 2, 0.0)
     return Sums(shift, baseline, n_weighted, totals, moments)
 
 
@@ -121,9 +119,8 @@ def _merge_sums(first: Sums, second: Sums, sparse: bool) -> Sums:
         shift = np.where((first.shift != 0) & (second.shift != 0), shift, 0.0)
     first, second = first.about(shift, leader.baseline), second.about(shift, leader.baseline)
     length = max(len(first.totals), len(second.totals))
-    totals, moments = padded(first.totals, length) + padded(second.totals, length), None
-    if first.moments is not None and second.moments is not None:
-        shares = first.totals[WEIGHT] / totals[WEIGHT], second.totals[WEIGHT] / totals[WEIGHT]
-        moments = shares[0] * first.moments + shares[1] * second.moments
-        moments[1] += shares[0] * shares[1] * (first.moments[0] - second.moments[0]) ** 2
+    totals = padded(first.totals, length) + padded(second.totals, length)
+    shares = first.totals[WEIGHT] / totals[WEIGHT], second.totals[WEIGHT] / totals[WEIGHT]
+    moments = shares[0] * first.moments + shares[1] * second.moments
+    moments[1] += shares[0] * shares[1] * (first.moments[0] - second.moments[0]) ** 2
     return Sums(shift, leader.baseline, leader.support, totals, moments)
