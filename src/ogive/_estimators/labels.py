@@ -130,17 +130,12 @@ def _in_solver_form(codes: np.ndarray, n_classes: int) -> np.ndarray:
 
 
 def _encode_pair(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
-    """Two classes, found by two comparisons. None if there are more or fewer, or one is NaN."""
-    is_first = labels == labels[0]
-    other = is_first.argmin()
-    is_other = labels == labels[other]
-    if not other or np.count_nonzero(is_first) + np.count_nonzero(is_other) != len(labels):
+    """Two classes, found in one pass. None if there are more or fewer, or one is not finite."""
+    kind, flags = labels.dtype.kind, labels.flags
+    if kind not in "biuf":
         return None
-    ascending = labels[0] < labels[other]
-    classes = labels.take((0, other) if ascending else (other, 0))
-    if labels.dtype.kind == "f" and not -np.inf < classes[0] < classes[1] < np.inf:
-        return None
-    return classes, (is_other if ascending else is_first).astype(np.float64)
+    pair = _kernels.conversion.split_in_two(labels if flags.carray else labels.copy())
+    return None if pair and kind == "f" and not -np.inf < pair[0][0] < pair[0][1] < np.inf else pair
 
 
 def _encode_many(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -22,8 +22,10 @@ def is_unpenalised(penalty: Any) -> bool:
 def l1_ratio_under(penalty: Any, ratios: Any, name: str) -> Any:
     """The l1 ratio, or the list of them, that `penalty` leaves in force."""
     ratios = 0.0 if ratios is None else ratios
+    if penalty == "auto":
+        return ratios
     kind = "none" if penalty is None else penalty
-    if not isinstance(kind, str) or kind not in ("auto", "elasticnet", *_RATIO_OF_PENALTY):
+    if not isinstance(kind, str) or kind not in ("elasticnet", *_RATIO_OF_PENALTY):
         raise ValueError(
             f"penalty must be 'auto', 'l2', 'l1', 'elasticnet' or None, not {penalty!r}."
         )

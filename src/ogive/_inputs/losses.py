@@ -21,7 +21,8 @@ class LossKind(NamedTuple):
     def check_target(self, y: Floats, n_classes: int | None = None) -> None:
         lowest, highest = self.target_range
         highest = n_classes - 1 if n_classes else highest
-        if self.per_class or not lowest <= y.min() <= y.max() <= highest:
+        # On a short y, these take a third of the time of min and max. They too find a NaN.
+        if self.per_class or not lowest <= y.item(y.argmin()) <= y.item(y.argmax()) <= highest:
             valid = (y >= lowest) & (y <= highest)
             if self.per_class:
                 valid &= y == np.floor(y)

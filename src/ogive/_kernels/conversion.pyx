@@ -157,3 +157,55 @@ def group_copies(vector, int limit):
         count = number_items(<const char*> items.buf, items.itemsize, groups, firsts, table)
     PyBuffer_Release(&items)
     return None if count < 0 else (firsts.base[:count], groups.base)
+
+
+ctypedef fused item_bits:
+    uint8_t
+    uint16_t
+    uint32_t
+    uint64_t
+
+
+cdef index mark_others(const item_bits* items, index count, double* is_other) noexcept nogil:
+    """The first row that differs from row 0, or 0 unless there are exactly two values."""
+    cdef index i, other = 1, matches = 0
+    while other < count and items[other] == items[0]:
+        other += 1
+    if other >= count:
+        return 0
+    cdef item_bits first = items[0], second = items[other]
+    for i in range(count):
+        matches += (items[i] == first) | (items[i] == second)
+        is_other[i] = <int32_t> (items[i] == second)
+    return other if matches == count else 0
+
+
+def split_in_two(vector):
+    """The two values of a contiguous vector of numbers, rising, and which each row has, as floats.
+
+    None unless there are exactly two bit patterns, of at most 8 bytes, and they have an order.
+    """
+    codes = np.empty(len(vector))
+    cdef Py_buffer items, marks
+    cdef index other = 0, count = len(codes)
+    PyObject_GetBuffer(vector, &items, PyBUF_C_CONTIGUOUS)
+    PyObject_GetBuffer(codes, &marks, PyBUF_C_CONTIGUOUS)
+    cdef index size = items.itemsize if items.ndim == 1 else 0
+    if size == 8:
+        other = mark_others(<const uint64_t*> items.buf, count, <double*> marks.buf)
+    elif size == 4:
+        other = mark_others(<const uint32_t*> items.buf, count, <double*> marks.buf)
+    elif size == 2:
+        other = mark_others(<const uint16_t*> items.buf, count, <double*> marks.buf)
+    elif size == 1:
+        other = mark_others(<const uint8_t*> items.buf, count, <double*> marks.buf)
+    PyBuffer_Release(&items)
+    PyBuffer_Release(&marks)
+    if not other:
+        return None
+    pair, first, second = np.empty(2, vector.dtype), vector[0], vector[other]
+    if first < second:
+        pair[0], pair[1] = first, second
+        return pair, codes
+    pair[0], pair[1] = second, first
+    return (pair, np.subtract(1.0, codes, codes)) if second < first else None
