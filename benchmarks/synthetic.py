@@ -125,10 +125,10 @@ FRESH = {
 # Linear probes: many classes on embeddings, as narrow floats.
 PROBES = {
     "probe-10-float32": lambda r: embeddings(r, *r.about(20_000, 768), 10, dtype="f4", l2=1),
-    "probe-10-float16": lambda r: embeddings(r, *r.about(30_000, 384), 10, dtype="f2", l2=0.1),
-    "probe-100-float32": lambda r: embeddings(r, *r.about(15_000, 512), 100, dtype="f4", l2=1),
-    "probe-100-float16": lambda r: embeddings(r, *r.about(8000, 384), 100, dtype="f2", l2=0.3),
-    "probe-1000-float32": lambda r: embeddings(r, *r.about(10_000, 192), 1000, dtype="f4", l2=1),
+    "probe-10-float16": lambda r: embeddings(r, *r.about(15_000, 384), 10, dtype="f2", l2=0.1),
+    "probe-100-float32": lambda r: embeddings(r, *r.about(10_000, 512), 100, dtype="f4", l2=1),
+    "probe-100-float16": lambda r: embeddings(r, *r.about(6000, 384), 100, dtype="f2", l2=0.3),
+    "probe-1000-float32": lambda r: embeddings(r, *r.about(8000, 128), 1000, dtype="f4", l2=1),
     "probe-few-shot": lambda r: embeddings(r, *r.about(800, 1024), 50, dtype="f4", l2=0.1),
 }
 

@@ -32,6 +32,7 @@ FIRST_AND_TIGHT = {
 AGREEMENT = 1e-8  # between the two solvers that confirm an optimum
 CONFIRMATION_CAPS = (2, 15, 120)  # CPU seconds; slow solvers get more only if quick ones fail
 FIRST_CAP = 30  # CPU seconds, until some peer has reached the accuracy
+STALLING_TOLERANCE = 1e-7  # below it, an answer that no longer changes never will
 MARGIN = 1.25  # a peer stays if perfect threading would bring it this close to the best
 MOST_THREAD_GAIN = 4
 MOST_CONTENDERS = 3
@@ -99,10 +100,16 @@ def entrants(arena, name, contestants, in_float64=False):
 
 
 def confirm_optimum(arena, name, peers):
-    """The lowest objective that any solver finds, once two packages agree on it."""
-    found = {}
-    for cap in CONFIRMATION_CAPS:
-        waiting = [contestant for contestant in (OURS, *peers) if contestant not in found]
+    """The lowest objective that any solver finds, once two packages agree on it.
+
+    `peers` are the likely ones, and get the first chance.
+    """
+    found, tried = {}, {}
+    rounds = [(peers, cap) for cap in CONFIRMATION_CAPS[:-1]]
+    for entered, cap in rounds + [([*peers, *PEERS], cap) for cap in CONFIRMATION_CAPS]:
+        waiting = [c for c in dict.fromkeys([OURS, *entered]) if tried.get(c, 0) < cap]
+        waiting = [contestant for contestant in waiting if contestant not in found]
+        tried |= dict.fromkeys(waiting, cap)
         for contestant, worker in entrants(arena, name, waiting, in_float64=True):
             outcome = worker.ask("trial", first_and_tight(contestant)[1], cap)
             if outcome is None or not np.isfinite(outcome[1][0]):
@@ -125,11 +132,13 @@ def loosest_tolerance(worker, reaches, first, cap):
     def passes(step):
         return outcome(step) is not None and reaches(outcome(step)[1])
 
-    step = LADDER.index(first)
+    step, tight = LADDER.index(first), LADDER.index(STALLING_TOLERANCE)
     if outcome(step) is None:
         return None
     while outcome(step) is not None and not passes(step) and step + 2 < len(LADDER):
         step += 2
+        if outcome(step) is not None and outcome(step)[1] == outcome(step - 2)[1] and step > tight:
+            break  # rounding stops it, and no tolerance will help
     while step > 0 and passes(step - 1):
         step -= 1
     return (LADDER[step], outcome(step)[0]) if passes(step) else None
@@ -142,7 +151,7 @@ def tune(arena, name, entry, stored_only=False):
     enough = stored_only and any(map(arena.installed, known))
     peers = list(known if enough else dict.fromkeys([*known, *others]))
     if name not in OPERATIONS and "optimum" not in entry:
-        entry = confirm_optimum(arena, name, dict.fromkeys([*peers, *PEERS])) | entry
+        entry = confirm_optimum(arena, name, peers) | entry
     peers.sort(key=lambda peer: peer not in (known or entry.get("confirmed_by", ())))
     truth = truth_of(arena, name, entry)
 

@@ -130,7 +130,7 @@ def test_equals_fitting_without_each_row(options):
 
 
 @every_storage
-@pytest.mark.parametrize("shape", [(40, 6), (12, 30)], ids=["tall", "wide"])
+@pytest.mark.parametrize("shape", [TALL, WIDE], ids=["tall", "wide"])
 def test_standardising_uses_the_deviations_of_all_the_rows(store, shape):
     X, y = sample(shape)
     X, weights = X * np.geomspace(1e-3, 1e3, shape[1]), counts(len(y))
@@ -155,14 +155,14 @@ def test_many_targets_choose_and_fit_as_each_would_alone(shape, rule):
 
 
 @pytest.mark.parametrize("mean", [0, 30, 1e7])
-@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
-def test_wide_data_is_exact_whatever_its_means_and_the_refit_starts_at_the_optimum(mean, store):
-    X, y = sample((9, 40))
-    X, weights = X + mean, counts(9) + 0.5
-    model = RidgeCV(ALPHAS, store_cv_results=True).fit(store(X), y, weights)
-    expected = exact_squared_errors(X, y, weights, np.ones(40), True)
-    assert_allclose(model.cv_results_, expected, rtol=1e-6)
-    assert_allclose(model.history_.objective[0], model.objective_, rtol=1e-7)
+def test_wide_data_is_exact_whatever_its_means_and_the_refit_starts_at_the_optimum(mean):
+    X, y = sample((6, 13))
+    X, weights = X + mean, counts(6) + 0.5
+    expected = exact_squared_errors(X, y, weights, np.ones(13), True)
+    for store in (np.asarray, sparse.csr_array):
+        model = RidgeCV(ALPHAS, store_cv_results=True).fit(store(X), y, weights)
+        assert_allclose(model.cv_results_, expected, rtol=1e-6)
+        assert_allclose(model.history_.objective[0], model.objective_, rtol=1e-7)
 
 
 @every_storage

@@ -275,7 +275,7 @@ needs_offset_, n_features_in_, feature_names_in_, categories_, coef_names_
         if not folds:
             raise ValueError("refit=False needs a fold that has every class and a score.")
         rows, columns = np.transpose([best_index(results.scores[fold]) for fold in folds])
-        model, problem = results.models[folds, rows, columns].toarray().mean(axis=0), data.problem
+        model, problem = results.models[folds, rows, columns].mean(), data.problem
         coef, intercept = model[:, :-1].copy(), model[:, -1].copy()
         if problem.present is not None:
             coef, intercept = weightless.rank_last(problem, coef, intercept)

@@ -20,11 +20,12 @@ from ogive._fitting.solve import finish_table_path
 from ogive._fitting.warnings import warn
 from ogive._inputs.matrices import refuse_dask
 from ogive._inputs.validation import as_count, as_flag
+from ogive._selection.condensed import condensed
 from ogive._selection.curve import Curve, average_folds, make_curve
 from ogive._selection.dataset import Dataset
 from ogive._selection.edge import Grid, warn_at_edge
 from ogive._selection.folds import FoldResults, PathScorer, Search, checked_splits, cross_validate
-from ogive._selection.held_out import path_scorer
+from ogive._selection.held_out import SQUARED_SCORES, path_scorer
 
 Params = dict[str, Any]
 
@@ -103,14 +104,13 @@ class CrossValidated(LinearModel):
         cv = _feasible_count(self.cv, data) if by_count else self.cv
         splitter = check_cv(cv, data.y, classifier=data.classes is not None)
         splits = splitter.split(data.problem.X, data.y if by_count else y, **for_splitter)
-        quick = path_scorer(data, self._scoring(), getattr(self, "threshold", 0.5))
+        splits, scoring = checked_splits(splits, data), self._scoring()
+        if scoring in SQUARED_SCORES:
+            data, splits = condensed(data, splits)
+        quick = path_scorer(data, scoring, getattr(self, "threshold", 0.5))
         score = quick or self._scorer_of_models(data, y, for_scorer)
         results = cross_validate(
-            data,
-            checked_splits(splits, data),
-            search,
-            score,
-            score_is_thread_safe=quick is not None,
+            data, splits, search, score, score_is_thread_safe=quick is not None
         )
         self._warn_about_folds(data, results)
         return results

@@ -92,6 +92,10 @@ class Compact:
         array[..., self.columns] = self.values
         return array
 
+    def mean(self) -> Floats:
+        """Over the first axis, as an array."""
+        return Compact(self.values.mean(axis=0), self.columns, self.width).toarray()
+
     def for_storage(self) -> Compact | Floats:
         """The plain array, if it is too narrow ever to be pruned."""
         return self.values if self.columns is None and self.width < _FEWEST_COLUMNS else self

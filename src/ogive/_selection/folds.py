@@ -55,7 +55,7 @@ class FoldResults:
     scores: np.ndarray  # NaN where a fold holds out no weight
     n_iter: np.ndarray
     kept: list[Compact] | None  # each path's models, until `models` gathers them
-    model_sums: dict[int, Compact] = field(default_factory=dict)  # of complete folds, by l1 ratio
+    model_sums: dict[int, Compact] = field(default_factory=dict)  # by l1 ratio, if none are kept
     unseen: dict[int, np.ndarray] = field(default_factory=dict)  # classes with weight, by fold
     unconverged: Path | Solution | None = None  # the first
     unconverged_folds: list[int] = field(default_factory=list)
@@ -67,8 +67,12 @@ class FoldResults:
 
     def mean_model(self, index: tuple[int, int]) -> np.ndarray | None:
         """The folds' average model at one point of the grid: a good start for the refit."""
-        complete = len(self.scores) - len(self.unseen)
-        return self.model_sums[index[0]][index[1]].toarray() / complete if complete else None
+        complete = [fold for fold in range(len(self.scores)) if fold not in self.unseen]
+        if not complete:
+            return None
+        if self.kept is not None:
+            return self.models[complete, *index].mean()
+        return self.model_sums[index[0]][index[1]].toarray() / len(complete)
 
     @cached_property
     def models(self) -> Compact:
@@ -166,7 +170,7 @@ def _record(results: FoldResults, fold: int, row: int, path: _FoldPath) -> None:
         results.kept.append(path.models)
     if len(path.unseen):
         results.unseen[fold] = path.unseen
-    else:
+    elif results.kept is None:
         total = results.model_sums.get(row)
         results.model_sums[row] = path.models if total is None else total + path.models
     if path.unconverged is not None:

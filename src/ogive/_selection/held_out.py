@@ -14,6 +14,7 @@ from ogive._selection.dataset import Dataset
 # Returns each row's merit, greater being better: (rows, n_alphas, n_targets).
 RowMerit = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
+SQUARED_SCORES = ("neg_mean_squared_error", "r2")
 _BLOCK_ENTRIES = 2**17  # larger blocks spend less time in Python, and fall out of the cache
 _FEWEST_BLOCK_ROWS = 16  # each block reads all the coefficients again
 _SMALLEST_PROBABILITY = np.finfo(np.float64).eps  # where scikit-learn's log_loss clips
@@ -44,7 +45,7 @@ def path_scorer(
 
 def _row_merit(data: Dataset, scoring: object, threshold: float) -> RowMerit | None:
     if data.classes is None:
-        return _negative_squared_error if scoring in ("neg_mean_squared_error", "r2") else None
+        return _negative_squared_error if scoring in SQUARED_SCORES else None
     binary = len(data.classes) == 2
     if scoring == "neg_log_loss":
         return _binary_log_likelihood if binary else _multinomial_log_likelihood
