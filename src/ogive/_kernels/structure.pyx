@@ -87,6 +87,12 @@ cdef inline int64_t count_bits(uint64_t word) noexcept nogil:
     return (((word + (word >> 4)) & 0x0F0F0F0F0F0F0F0FULL) * 0x0101010101010101ULL) >> 56
 
 
+cdef inline int64_t inside(uint64_t column, uint64_t width) except -1 nogil:
+    if column >= width:
+        raise IndexError("A column is out of range.")
+    return column
+
+
 cdef class ColumnSet:
     """Some of `width` columns. At one bit for each, millions of them stay in the cache."""
 
@@ -105,9 +111,7 @@ cdef class ColumnSet:
         cdef Py_ssize_t k
         with nogil:
             for k in range(columns.shape[0]):
-                column = columns[k]
-                if column >= width:
-                    raise IndexError("A column is out of range.")
+                column = inside(columns[k], width)
                 words[column >> 6] |= 1ULL << (column & 63)
 
     def members(self):
@@ -132,9 +136,7 @@ cdef class ColumnSet:
         cdef Py_ssize_t k
         with nogil:
             for k in range(columns.shape[0]):
-                column = columns[k]
-                if column >= width:
-                    raise IndexError("A column is out of range.")
+                column = inside(columns[k], width)
                 ranks[k] = <position> (
                     before[column >> 6]
                     + count_bits(words[column >> 6] & ((1ULL << (column & 63)) - 1))
