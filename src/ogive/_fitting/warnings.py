@@ -45,7 +45,7 @@ def warn_unless_converged(
         fields = result.status, result.gap, result.objective, result.n_iter
     statuses, gaps, objectives, n_iter = map(np.ravel, fields)
     # Not np.unique: its C++ aborts the process if Python exits while a daemon thread is in it.
-    for status in map(Status, sorted(set(statuses.tolist()) - {Status.CONVERGED})):
+    for status in map(Status, sorted(set(statuses.astype(int).tolist()) - {Status.CONVERGED})):
         places = np.flatnonzero(statuses == status)
         first = places[0]
         subject = "The fit"
