@@ -215,3 +215,18 @@ def test_a_bad_weight_is_named(model, weight):
     X, y = sample_for(model)
     with pytest.raises(ValueError, match="sample_weight"):
         model.fit(X, y, sample_weight=np.r_[weight, np.ones(len(y) - 1)])
+
+
+def test_a_small_fit_is_described_as_it_was_and_pickles_none_of_its_rows(model):
+    X, y = sample_for(model)
+    weights, row = np.linspace(1, 2, len(y)), X[7].tobytes()
+    expected = clone(model).fit(X, y, weights).training_
+    model.fit(X, y, weights)
+    X *= 3
+    y[:] = weights[:] = model.coef_[:] = 1
+    pickled = pickle.dumps(model)
+    assert row not in pickled
+    for found in (model.training_, pickle.loads(pickled).training_):
+        assert_array_equal(found.deviations, expected.deviations)
+        assert (found.deviance, found.null_deviance) == (expected.deviance, expected.null_deviance)
+    assert model.fit(*sample_for(model, 60)).training_.n_rows == 60

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from ogive._estimators import parameters
+from ogive._estimators.record import PENDING
 from ogive._fitting import warnings as _warnings
 from ogive._fitting.advice import descent_advice
 from ogive._fitting.fit import fit
@@ -33,7 +35,15 @@ Attributes = dict[str, Any]
 Start = tuple[np.ndarray, Any]  # coef and intercept
 
 # Not every fit sets these, so a new fit must not leave the last one's behind.
-_OPTIONAL_ATTRIBUTES = ("feature_names_in_", "residual_dof_", "cv_results_", "encoding_", "path_")
+_OPTIONAL_ATTRIBUTES = (
+    PENDING,
+    "training_",
+    "feature_names_in_",
+    "residual_dof_",
+    "cv_results_",
+    "encoding_",
+    "path_",
+)
 
 
 class ConvergenceWarning(_warnings.ConvergenceWarning, exceptions.ConvergenceWarning):
@@ -70,6 +80,13 @@ class LinearModel(BaseEstimator):
         encoding, names = map(vars(self).get, ("encoding_", "feature_names_in_"))
         return coef_names(encoding, names, np.shape(self.coef_)[-1])
 
+    @cached_property
+    def training_(self) -> Any:
+        """What the model remembers of its rows. A very small fit works it out on first use."""
+        if PENDING not in vars(self):
+            raise AttributeError(f"This {type(self).__name__} has no attribute 'training_'")
+        return vars(self)[PENDING]()["training_"]
+
     def predict(self, X: Any, offset: Any = None) -> np.ndarray:
         """Predict each row's label, or a regressor's target.
 
@@ -89,7 +106,7 @@ class LinearModel(BaseEstimator):
     def standardized_coef_(self) -> np.ndarray:
         """`coef_` per standard deviation of the training columns, under the fit's weights."""
         self._check_fitted()
-        if self.__dict__.get("training_") is None:
+        if getattr(self, "training_", None) is None:
             raise AttributeError("This model has no standardized_coef_: it kept no deviations.")
         return self._dense_coef() * self.training_.deviations
 
@@ -153,7 +170,10 @@ class LinearModel(BaseEstimator):
         return tags
 
     def __getstate__(self) -> Attributes:
-        return stamped(super().__getstate__())
+        state = dict(super().__getstate__())
+        if state.pop(PENDING, None):  # it holds the rows
+            state["training_"] = self.training_
+        return stamped(state)
 
     def __setstate__(self, state: Attributes) -> None:
         state, version = unstamped(state)

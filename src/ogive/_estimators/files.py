@@ -65,7 +65,9 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
             "Use pickle for a Pipeline or a subclass."
         )
     coef = model.predictor().coef  # refuses an unfitted model, and undoes sparsify()
-    fitted = {key: value for key, value in vars(model).items() if _FITTED_NAME.fullmatch(key)}
+    fitted = {
+        key: value for key, value in model.__getstate__().items() if _FITTED_NAME.fullmatch(key)
+    }
     parameters = _encode_all(model.get_params(deep=False))
     model_file.write(path, name, parameters, _encode_all(fitted | {"coef_": coef}))
 

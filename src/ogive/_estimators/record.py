@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from copy import copy
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,10 @@ from ogive._model.inference import Errors, standard_errors
 from ogive._model.training import Training, measure
 from ogive._selection.dataset import Dataset
 
+PENDING = "_pending_record"  # the attribute of a model whose `training_` is not worked out yet
+
+_DEFERRED_ENTRIES = 4096  # of X: a copy of so few costs far less time than measuring them
+
 
 def record(
     data: Dataset, fitted: dict[str, Any], mean_alpha: Any, l1_ratio: float, *, optimal: bool = True
@@ -17,6 +23,27 @@ def record(
     """For the model in `fitted`, which is the optimum at this penalty unless it is an average."""
     if data.has_one_class:  # its problem was posed without the weights, and was never fitted
         return {"standard_errors_": None, "training_": None}
+    problem = data.problem
+    is_small = type(problem.X) is np.ndarray and problem.X.size <= _DEFERRED_ENTRIES
+    has_penalty = type(mean_alpha) is float and mean_alpha > 0 and problem.factors is None
+    if not (is_small and has_penalty and problem.lower is None and problem.chunks is None):
+        return _measured(data, fitted, mean_alpha, l1_ratio, optimal)
+    # Measuring would take longer than this fit did, so it waits until someone reads the model.
+    # It keeps copies, as the user may change the arrays, or may have cut them from huge ones.
+    X, y, weights, offset = problem.X.copy("K"), problem.y.copy(), problem.weights, problem.offset
+    problem = problem._replace(X=X, y=y)
+    if weights is not None or offset is not None:
+        problem = problem._replace(weights=copy(weights), offset=copy(offset))
+    sample_weight = None if data.sample_weight is None else data.sample_weight.copy()
+    data = Dataset(problem, y, sample_weight, None, data.class_weight, None, data.request)
+    fitted = fitted | {"coef_": fitted["coef_"].copy()}
+    pending = partial(_measured, data, fitted, mean_alpha, l1_ratio, optimal)
+    return {"standard_errors_": None, PENDING: pending}
+
+
+def _measured(
+    data: Dataset, fitted: dict[str, Any], mean_alpha: Any, l1_ratio: float, optimal: bool
+) -> dict[str, Any]:
     problem, coef = data.problem, np.atleast_2d(fitted["coef_"])
     facts = measure(problem, coef, fitted["history_"], fitted["objective_"], mean_alpha, l1_ratio)
     class_weighted = data.class_weight is not None
