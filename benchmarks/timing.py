@@ -4,7 +4,7 @@ import pytest
 
 FILL_SECONDS = 0.3  # a quick call is repeated for about this long
 SHORTEST_ROUND = 0.002  # quicker calls are timed in a loop
-SLOW_CALL = 2.5  # seconds; a slower call is timed by its first run, to keep the run to minutes
+SLOW_CALL = 1.0  # seconds; a slower call is timed by its first run, to keep the run to minutes
 FEWEST_ROUNDS, MOST_ROUNDS = 3, 50
 
 elapsed = 0.0
