@@ -48,8 +48,8 @@ cdef struct Job:
 
 
 cdef void halves_to_singles(const uint16_t* values, uint32_t* out, index count) noexcept nogil:
-    """On the bits, with no branch and no subnormal arithmetic, so that it vectorises."""
-    cdef uint32_t half, magnitude, bits, small_bits
+    """On the bits, with masks for branches and no subnormal arithmetic, so that it vectorises."""
+    cdef uint32_t half, magnitude, bits, small_bits, is_small, is_special
     cdef float small
     cdef index i
     for i in range(count):
@@ -58,8 +58,10 @@ cdef void halves_to_singles(const uint16_t* values, uint32_t* out, index count) 
         small = <float> <int32_t> magnitude * <float> 5.9604644775390625e-08  # 2⁻²⁴
         memcpy(&small_bits, &small, 4)
         # The exponent's bias goes from 15 to 127; infinity and NaN get the top exponent.
-        bits = (magnitude << 13) + (0x70000000U if magnitude >= 0x7C00 else 0x38000000U)
-        out[i] = (small_bits if magnitude < 0x0400 else bits) | ((half & 0x8000) << 16)
+        is_special = 0U - ((0x7BFFU - magnitude) >> 31)
+        bits = (magnitude << 13) + 0x38000000U + (is_special & 0x38000000U)
+        is_small = 0U - ((magnitude - 0x0400U) >> 31)
+        out[i] = (small_bits & is_small) | (bits & ~is_small) | ((half ^ magnitude) << 16)
 
 
 cdef void to_singles(const short_integer* values, float* out, index count) noexcept nogil:
