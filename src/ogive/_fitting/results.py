@@ -59,6 +59,7 @@ class Solution:
     converged : bool
     status : Status
     history : History or None
+    coef_names : array of str
     """
 
     __module__ = "ogive"
@@ -90,6 +91,7 @@ class Path:
     coefs : array of shape (n_alphas, n_features) or (n_alphas, n_classes, n_features)
         Held without its all-zero columns until it is first read, and pickled without them.
     intercepts : array of shape (n_alphas,) or (n_alphas, n_classes)
+    coef_names : array of str
     """
 
     __module__ = "ogive"
