@@ -14,6 +14,8 @@ from ogive._estimators.search import CrossValidated
 from ogive._fitting.batch import solve_many
 from ogive._fitting.results import Status
 from ogive._fitting.warnings import ConvergenceWarning, SeparationWarning
+from ogive._inputs.table import Table
+from ogive._inputs.table_refits import substitute_references
 from ogive._inputs.validation import Floats
 from ogive._runtime.alerts import held_back
 from ogive._selection.dataset import apply_class_weight
@@ -61,13 +63,14 @@ class Refitter:
         problem = self.data.problem
         if not tunes:
             problem = self.data.problem = problem.at_strength(self.whole.training_.mean_alpha)
-        # A table's means and reference levels depend on the weights, so it needs a fit of its own.
-        reweighs = problem.encoding is not None and (problem.encoding.gaps or problem.references)
+        fills_gaps = problem.encoding is not None and problem.encoding.gaps  # by weighted means
         self.is_batch = (
-            not (tunes or problem.n_targets or problem.chunks or reweighs)
+            not (tunes or problem.n_targets or problem.chunks or fills_gaps)
             and self.data.weighted is None
             and parameters.solver(getattr(model, "solver", "auto")) == "auto"
         )
+        if self.is_batch and type(problem.X) is Table:  # which solve_many does not take
+            self.data.problem = problem._replace(X=problem.X.tocsr())
         block_size = np.clip(_BLOCK_ENTRIES // problem.n_samples, *_BLOCK_SIZES)
         self.block_size = int(block_size) if self.is_batch else 1
         self.is_thread_safe = not callable(getattr(model, "scoring", None))
@@ -75,10 +78,15 @@ class Refitter:
 
     def fit(self, weights: Floats, n_jobs: int) -> Fits:
         """One fit for each row of sample weights. It never warns."""
-        if self.is_batch:
-            return self._fit_batch(weights, n_jobs)
-        coef, intercept, cause = self._fit_clone(weights[0], n_jobs)
-        return coef, intercept, [cause]
+        if not self.is_batch:
+            coef, intercept, cause = self._fit_clone(weights[0], n_jobs)
+            return coef, intercept, [cause]
+        coefs, intercepts, causes = self._fit_batch(weights, n_jobs)
+        problem = self.data.problem
+        for row, own in enumerate(weights if problem.references else ()):
+            if problem.encoding and substitute_references(problem.X, problem.encoding, own):
+                coefs[row], intercepts[row], causes[row] = self._fit_clone(own, n_jobs)
+        return coefs, intercepts, causes
 
     def _fit_batch(self, weights: Floats, n_jobs: int) -> Fits:
         data, problem, training = self.data, self.data.problem, self.whole.training_

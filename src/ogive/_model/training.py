@@ -56,7 +56,7 @@ class Training:
     class_weighted: bool
     deviance: Floats
     null_deviance: float | None
-    deviations: Any = ReadAsArray("deviations")
+    deviations: Floats
     mean_alpha: Any
     l1_ratio: float
     free: Any
@@ -68,6 +68,8 @@ class Training:
     obstacle: str | None = None
     dependent: tuple[int, ...] = ()
 
+
+Training.deviations = ReadAsArray("deviations")  # type: ignore[assignment, misc]
 
 _NO_COLUMNS = np.zeros(0, np.intp)
 
