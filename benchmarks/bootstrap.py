@@ -33,7 +33,7 @@ CASES = [(500, 10, 0.0), (5000, 30, 0.0), (5000, 30, 1.0), (20_000, 50, 0.0), (2
 
 def their_model(task, solver, tol):
     options = {"C": task.C, "l1_ratio": task.l1_ratio, "solver": solver, "tol": tol}
-    if linear_model.LogisticRegression().penalty == "l2":  # before 1.8, this picks the penalty
+    if linear_model.LogisticRegression().get_params().get("penalty") == "l2":  # before 1.8
         options["penalty"] = "l1" if task.l1 else "l2"
     return linear_model.LogisticRegression(**options, intercept_scaling=100, max_iter=1000)
 

@@ -101,8 +101,14 @@ def _penalty_facts(model: Any, training: Training | None, names: list[str]) -> I
     if hasattr(model, "cv_curve_"):
         yield "chosen by", _choice(model, training)
     if training is not None:
-        kinds = training.free, training.at_bounds, training.left_out
-        for heading, columns in zip(("unpenalised", "at a bound", "held at 0"), kinds, strict=True):
+        encoding = getattr(model, "encoding_", None)
+        references = np.intersect1d(training.left_out, encoding.first_levels if encoding else [])
+        for heading, columns in {
+            "unpenalised": training.free,
+            "at a bound": training.at_bounds,
+            "reference": references.astype(np.intp),
+            "left out": np.setdiff1d(training.left_out, references),
+        }.items():
             if len(columns):
                 yield heading, _listed(names[column] for column in columns.tolist())
 
@@ -127,7 +133,7 @@ def _fit_facts(model: Any, training: Training | None) -> Iterator[Fact]:
     if training is not None:
         classifies, null = hasattr(model, "classes_"), training.null_deviance
         text = _numbers(training.deviance, ".7g")
-        text += "" if classifies else " (sum of squared residuals)"
+        text += "" if classifies else " (squared residuals)"
         if null:
             share = 1 - training.deviance[0] / null
             text += f", against {null:.7g} for the intercept alone: "

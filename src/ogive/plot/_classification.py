@@ -109,7 +109,11 @@ def report(
     log_probabilities = estimator.predict_log_proba(rows, offset=offset)
 
     figure, axes = plt.subplots(2, 2, figsize=(12, 8.5), layout="constrained")
-    (cv_curve if hasattr(estimator, "cv_curve_") else loss_curve)(estimator, axes[0, 0])
+    if hasattr(estimator, "cv_curve_"):
+        key: Any = cv_curve(estimator, axes[0, 0]).get_legend()
+        key.set(bbox_to_anchor=None, loc="best", frame_on=True)  # beside it, it squeezes all four
+    else:
+        loss_curve(estimator, axes[0, 0])
     if estimator.history_.coef is None:
         _draw_bars(estimator, axes[0, 1], feature_names)
     else:
