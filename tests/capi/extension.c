@@ -55,5 +55,11 @@ static PyModuleDef definition = {
     PyModuleDef_HEAD_INIT, "extension", NULL, -1, methods, NULL, NULL, NULL, NULL};
 
 PyMODINIT_FUNC PyInit_extension(void) {
-    return ogive_import() < 0 ? NULL : PyModule_Create(&definition);
+    PyObject *module = ogive_import() < 0 ? NULL : PyModule_Create(&definition);
+#ifdef Py_GIL_DISABLED
+    if (module) {
+        PyUnstable_Module_SetGIL(module, Py_MOD_GIL_NOT_USED);
+    }
+#endif
+    return module;
 }

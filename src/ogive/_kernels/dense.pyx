@@ -344,7 +344,7 @@ cdef class DenseMatrix(Matrix):
         return DenseMatrix(self.lines.take(chosen, axis=1))
 
     cdef tuple copy_by_columns(self, columns):
-        cdef const index[::1] chosen = columns
+        cdef const index[::1] chosen = np.asarray(columns, np.intp)
         cdef float[:, ::1] values = np.empty((len(chosen), self.n_rows), np.float32)
         with nogil:
             if self.single:

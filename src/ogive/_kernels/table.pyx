@@ -286,7 +286,8 @@ cdef class TableMatrix(Matrix):
     cdef tuple copy_by_columns(self, columns):
         from scipy.sparse import csr_array
 
-        X = csr_array(self.compress(np.arange(self.n_rows)), (self.n_rows, self.n_columns))
+        rows = np.arange(self.n_rows, dtype=np.intp)
+        X = csr_array(self.compress(rows), (self.n_rows, self.n_columns))
         X = (X if len(columns) == self.n_columns else X[:, columns]).tocsc()
         with np.errstate(over="ignore"):  # such a copy fails its line search, and is dropped
             values = X.data.astype(np.float32)
