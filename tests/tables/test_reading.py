@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.base import clone
-from tables.loans import NAMES_WITH_GAPS, loans, one_hot
+from tables.loans import LIBRARIES, NAMES_WITH_GAPS, loans, one_hot
 
 import ogive
 
@@ -44,6 +44,19 @@ def test_levels_stay_text_in_summaries_plots_and_files(tmp_path):
         shown = {text.get_text() for text in figure.findobj(plt.Text)}
         assert all(any(level in text for text in shown) for level in levels)
     plt.close("all")
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars", "arrow"])
+def test_a_boundary_shows_the_complete_rows_of_two_numeric_columns(library):
+    X, score = loans(gaps=True)
+    model = ogive.LogisticRegression(missing="indicator")
+    numbers, mixed = (LIBRARIES[library](X[["Income", other]]) for other in ("Age", "Job"))
+    plt.switch_backend("agg")
+    ax = ogive.plot.decision_boundary(model.fit(numbers, score > 0), numbers, score > 0)
+    assert sum(len(each.get_offsets()) for each in ax.collections[-2:]) == X.Income.count()
+    plt.close("all")
+    with pytest.raises(ValueError, match=r"\['Job'\] are categorical"):
+        ogive.plot.decision_boundary(model.fit(mixed, score > 0), mixed, score > 0)
 
 
 def test_a_resample_may_lack_a_level():

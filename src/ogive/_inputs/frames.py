@@ -130,6 +130,14 @@ def frame_to_array(X: Any, argument: str = "X") -> np.ndarray:
     return values if isinstance(values, np.ndarray) else values.toarray()
 
 
+def frame_like(X: Any, values: np.ndarray) -> Any:
+    """These values in a frame of X's library, with its column names."""
+    if _is_pandas(X):
+        return type(X)(values, columns=X.columns)
+    frame = _wrapped(X)
+    return narwhals().from_numpy(values, frame.columns, backend=frame.implementation).to_native()
+
+
 def refuse_categorical(X: Any, what: str) -> None:
     """Codes of a category would pass for numbers, and get one slope."""
     for column in frame_columns(X):

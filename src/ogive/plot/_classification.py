@@ -14,7 +14,7 @@ from sklearn.metrics import ConfusionMatrixDisplay, RocCurveDisplay
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted
 
-from ogive._inputs.frames import column_names, is_frame
+from ogive._inputs.frames import column_names, frame_like, frame_to_array, is_frame
 from ogive._inputs.matrices import refuse_dask
 from ogive._inputs.validation import as_count
 from ogive._model.assessment import (
@@ -53,20 +53,30 @@ def decision_boundary(
     """Plot the rows of a two-column X over the regions where each class is predicted.
 
     A region is paler where the model is less sure. In a Pipeline, X is what the first step takes,
-    so polynomial features give a curved boundary.
+    so polynomial features give a curved boundary. Rows with a missing value are not drawn.
     """
     refuse_dask("plot.decision_boundary", X=X, y=y)
     classes = _classes(model)
-    points, codes = check_array(X, accept_sparse=True), class_codes(y, classes)
+    if categories := getattr(model, "categories_", None):
+        raise ValueError(
+            f"decision_boundary needs two columns of numbers, but {[*categories]} are categorical."
+        )
+    values = frame_to_array(X) if is_frame(X) else X
+    points = check_array(values, accept_sparse=True, ensure_all_finite="allow-nan")
+    codes = class_codes(y, classes)
     if points.shape[1] != 2:
         raise ValueError(f"decision_boundary needs X with 2 columns, got {points.shape[1]}.")
     check_consistent_length(points, codes)
     points = points if isinstance(points, np.ndarray) else points.toarray()
+    complete = ~np.isnan(points).any(axis=1)
+    if not complete.any():
+        raise ValueError("decision_boundary needs a row of X with no missing value.")
+    points, codes = points[complete], codes[complete]
     names = checked_names(feature_names, column_names(X), 2)
     across, up = np.meshgrid(*map(_grid_line, points.T.astype(float)))
     grid: Any = np.column_stack([across.ravel(), up.ravel()])
     if is_frame(X):
-        grid = type(X)(dict(zip(X.columns, grid.T, strict=True)))
+        grid = frame_like(X, grid)
     regions = class_codes(model.predict(grid), classes).reshape(across.shape)
 
     palette = colours(len(classes))
