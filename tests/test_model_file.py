@@ -226,3 +226,12 @@ def test_saving_again_keeps_links_and_permissions(path):
     assert link.is_symlink()
     assert path.stat().st_mode & 0o777 == 0o600
     assert type(ogive.load(path)) is ogive.Ridge
+
+
+def test_a_kept_path_comes_back(path):
+    model = ogive.LogisticRegressionCV(mean_alphas=[0.1, 0.01], keep_path=True).fit(X, CODES)
+    ogive.save(model, path)
+    loaded = ogive.load(path)
+    assert_array_equal(loaded.path_.predict(X), model.path_.predict(X))
+    assert_array_equal(loaded.standardized_coef_, model.standardized_coef_)
+    assert not hasattr(loaded.set_params(keep_path=False).fit(X, CODES), "path_")

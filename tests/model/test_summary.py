@@ -58,7 +58,7 @@ def test_a_penalised_fit_shows_its_facts_and_no_inference():
 def test_a_separated_fit_says_that_it_has_no_optimum():
     with pytest.warns(UserWarning, match="separa"):
         model = ogive.LogisticRegression(alpha=0).fit(X, X[:, 0] > 0)
-    assert "did not reach an optimum" in str(model.summary())
+    assert "the classes are separated" in str(model.summary())
 
 
 def test_names_stay_text_in_html():

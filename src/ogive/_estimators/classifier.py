@@ -15,6 +15,7 @@ from ogive._estimators.record import record
 from ogive._estimators.strength import Strength
 from ogive._fitting.pairing import check_rows
 from ogive._fitting.problem import Problem
+from ogive._fitting.results import Status
 from ogive._inputs.matrices import is_dask, refuse_dask
 from ogive._inputs.validation import as_vector, as_weights
 from ogive._selection.dataset import Dataset, apply_class_weight
@@ -123,7 +124,8 @@ class Classifier(penalty.NamesItsPenalty, ClassifierMixin, LinearModel):
             "converged_": solution.converged,
             "history_": solution.history,
         }
-        return fitted | record(data, fitted, strength.mean_alpha, l1_ratio)
+        fault = "separated" if solution.status == Status.SEPARATED else None
+        return fitted | record(data, fitted, strength.mean_alpha, l1_ratio, fault)
 
     def _sklearn_twin(self) -> linear_model.LogisticRegression:
         return linear_model.LogisticRegression(

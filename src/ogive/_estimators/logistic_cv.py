@@ -291,4 +291,4 @@ needs_offset_, n_features_in_, feature_names_in_, categories_, coef_names_
             "gap_": max(float(objective[0]) - optimum["objective_"], 0.0) + optimum["gap_"],
             "history_": History(objective=objective, coef=None),
         }
-        return average | record(data, average, strength.mean_alpha, l1_ratio, optimal=False)
+        return average | record(data, average, strength.mean_alpha, l1_ratio, "averaged")

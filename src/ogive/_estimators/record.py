@@ -18,16 +18,20 @@ _DEFERRED_ENTRIES = 4096  # of X: a copy of so few costs far less time than meas
 
 
 def record(
-    data: Dataset, fitted: dict[str, Any], mean_alpha: Any, l1_ratio: float, *, optimal: bool = True
+    data: Dataset,
+    fitted: dict[str, Any],
+    mean_alpha: Any,
+    l1_ratio: float,
+    fault: str | None = None,
 ) -> dict[str, Any]:
-    """For the model in `fitted`, which is the optimum at this penalty unless it is an average."""
+    """For the model in `fitted`, and its penalty. `fault` names an obstacle that the caller saw."""
     if data.has_one_class:  # its problem was posed without the weights, and was never fitted
         return {"standard_errors_": None, "training_": None}
     problem = data.problem
     is_small = type(problem.X) is np.ndarray and problem.X.size <= _DEFERRED_ENTRIES
     has_penalty = type(mean_alpha) is float and mean_alpha > 0 and problem.factors is None
     if not (is_small and has_penalty and problem.lower is None and problem.chunks is None):
-        return _measured(data, fitted, mean_alpha, l1_ratio, optimal)
+        return _measured(data, fitted, mean_alpha, l1_ratio, fault)
     # Measuring would take longer than this fit did, so it waits until someone reads the model.
     # It keeps copies, as the user may change the arrays, or may have cut them from huge ones.
     X, y, weights, offset = problem.X.copy("K"), problem.y.copy(), problem.weights, problem.offset
@@ -37,20 +41,20 @@ def record(
     sample_weight = None if data.sample_weight is None else data.sample_weight.copy()
     data = Dataset(problem, y, sample_weight, None, data.class_weight, None, data.request)
     fitted = fitted | {"coef_": fitted["coef_"].copy()}
-    pending = partial(_measured, data, fitted, mean_alpha, l1_ratio, optimal)
+    pending = partial(_measured, data, fitted, mean_alpha, l1_ratio, fault)
     return {"standard_errors_": None, PENDING: pending}
 
 
 def _measured(
-    data: Dataset, fitted: dict[str, Any], mean_alpha: Any, l1_ratio: float, optimal: bool
+    data: Dataset, fitted: dict[str, Any], mean_alpha: Any, l1_ratio: float, fault: str | None
 ) -> dict[str, Any]:
     problem, coef = data.problem, np.atleast_2d(fitted["coef_"])
     facts = measure(problem, coef, fitted["history_"], fitted["objective_"], mean_alpha, l1_ratio)
     class_weighted = data.class_weight is not None
     if facts["penalised"]:
         errors = Errors(obstacle="penalty")
-    elif not (optimal and fitted["converged_"]):
-        errors = Errors(obstacle="unconverged" if optimal else "averaged")
+    elif fault or not fitted["converged_"]:
+        errors = Errors(obstacle=fault or "unconverged")
     else:
         intercept = np.full(len(coef), fitted["intercept_"])
         errors = standard_errors(problem, coef, intercept, data.request, class_weighted)

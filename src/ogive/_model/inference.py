@@ -27,6 +27,7 @@ MAX_COEFFICIENTS = 500  # the work grows as their square, and would soon dwarf t
 OBSTACLES = {
     "penalty": "a penalty biases the coefficients. ogive.bootstrap shows how much they vary.",
     "unconverged": "the fit did not reach an optimum.",
+    "separated": "the classes are separated, so no finite optimum exists. Any penalty gives one.",
     "averaged": "refit=False averages the folds' models, which is no optimum.",
     "bounds": "they do not hold under bounds. ogive.bootstrap gives intervals.",
     "not in memory": "they need X in memory, and Dask held it.",
