@@ -26,7 +26,7 @@ model = ogive.LogisticRegression(
 ).fit(X_train, y_train)
 
 coef = model.coef_[0]
-per_deviation = coef * X_train.std(axis=0)
+per_deviation = model.standardized_coef_[0]
 print(f"\n{'log-odds of ' + model.classes_[1]:<26}{'per unit':>10}{'per SD':>9}")
 for index in np.argsort(-np.abs(per_deviation))[: np.count_nonzero(coef)]:
     print(f"{names[index]:<26}{coef[index]:>10.4g}{per_deviation[index]:>9.2f}")

@@ -33,11 +33,11 @@ def test_the_grid_is_that_of_the_other_columns(huge, l1_ratio, standardize):
     assert_allclose(path.objectives, narrow.objectives)
 
 
-def test_leave_one_out_leaves_the_column_out_too():
-    model = ogive.RidgeCV([1, 10], penalty_factor=[1] * 4 + [np.inf] * 2).fit(X, TARGET)
-    assert_allclose(
-        model.cv_curve_.mean, ogive.RidgeCV([1, 10]).fit(X[:, :4], TARGET).cv_curve_.mean
-    )
+@pytest.mark.parametrize("copies", [1, 60])  # 60 are past the limit of one fit for each row
+def test_leave_one_out_leaves_the_column_out_too(copies):
+    rows, y = np.tile(X, (copies, 1)), np.tile(TARGET, copies)
+    model = ogive.RidgeCV([1, 10], penalty_factor=[1] * 4 + [np.inf] * 2).fit(rows, y)
+    assert_allclose(model.cv_curve_.mean, ogive.RidgeCV([1, 10]).fit(rows[:, :4], y).cv_curve_.mean)
     assert model.summary().facts["left out"] == "x4, x5"
 
 

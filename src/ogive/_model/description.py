@@ -228,6 +228,8 @@ def _note(model: Any, training: Training | None, names: list[str]) -> str:
     if training is None:
         if model.standard_errors_ is not None:
             return "Standard errors are classical: rows are independent, and weights are counts."
+        if hasattr(model, "training_"):  # there was nothing to fit
+            return f"No standard errors: {OBSTACLES['absent class']}"
         if not _is_penalised(model, training) and np.all(model.converged_):
             return "No standard errors: the model's file has none. Refit to get them."
         obstacle = "penalty" if _is_penalised(model, training) else "unconverged"

@@ -10,6 +10,8 @@ from ogive._fitting.narrowing import Narrowing
 from ogive._fitting.path import fit_path
 from ogive._fitting.problem import Problem
 from ogive._fitting.results import Path
+from ogive._inputs.matrices import as_matrix
+from ogive._inputs.table import Table
 from ogive._runtime.threads import single_threaded_blas, thread_count
 from ogive._selection.dataset import Dataset
 from ogive._selection.folds import first_unconverged, progress
@@ -30,9 +32,11 @@ def leave_one_out(
 
     The closed form standardises by the deviations of all the rows.
     """
-    rows, used = np.flatnonzero(data.weights()), Narrowing.of(data.problem)
+    rows = np.flatnonzero(data.weights())
+    used = _without_left_out(data.problem) or Narrowing.of(data.problem)
     problem = used.narrow(data.problem) if used else data.problem
-    has_closed_form = problem.lower is None  # bounds are not linear in the data
+    limits: Any = [problem.lower, problem.upper]  # which are not linear in the data
+    has_closed_form = problem.lower is None or not np.isfinite(limits).any()
     _check_size(len(rows), problem.n_features, has_closed_form)
     left_out = LeftOut(data, len(alphas), keep_residuals)
     with single_threaded_blas():
@@ -41,6 +45,17 @@ def leave_one_out(
         if len(rows):
             _refit(data, alphas, rows.tolist(), left_out, verbose)
     return left_out
+
+
+def _without_left_out(problem: Problem) -> Narrowing | None:
+    """Columns that are held at zero can be dropped, and their bounds with them."""
+    if problem.lower is None or problem.chunks is not None:
+        return None
+    columns = np.flatnonzero((problem.lower != 0) | (problem.upper != 0))
+    if not 0 < len(columns) < problem.n_features:
+        return None
+    X = problem.X.tocsr() if type(problem.X) is Table else problem.X
+    return Narrowing(problem, columns, as_matrix(X[:, columns]))
 
 
 def _check_size(n_rows: int, n_features: int, has_closed_form: bool) -> None:
