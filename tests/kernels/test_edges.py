@@ -48,7 +48,7 @@ def test_a_copy_of_sparse_columns_keeps_every_row(n):
 
 @pytest.mark.parametrize("index_type", [np.int32, np.int64])
 def test_the_structure_check_sees_every_index(index_type):
-    indptr = np.array([0, 0, 1, 127, 128, 129, 129, 256, 257, 300])
+    indptr = np.array([0, 0, 1, 127, 128, 129, 129, 256, 257, 300], np.int64)
     indices = np.concatenate([np.arange(size) for size in np.diff(indptr)]).astype(index_type)
     assert inspect(indices, indptr, 127, True) == Structure.SORTED
     for place in range(300):
