@@ -79,6 +79,7 @@ def test_python_exits_cleanly_while_daemon_threads_fit():
     script = """
     def fit():
         ogive.solve_many(X[:60, :3], [y[:60] > 0] * 2, alpha=0.1, n_jobs=1)
+        ogive.LogisticRegression().fit(X[:60, :3], np.where(y[:60] > 0, "yes", "no"))
 
     def keep_fitting():
         while True:

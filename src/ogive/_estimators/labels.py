@@ -149,7 +149,8 @@ def _encode_many(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         present = np.bincount(whole) > 0
         _check_count(np.count_nonzero(present))
         return np.flatnonzero(present).astype(labels.dtype), (np.cumsum(present) - 1)[whole]
-    classes = np.unique(labels)
+    # With counts NumPy sorts. Its hashing aborts if Python exits while a daemon thread is in it.
+    classes = np.unique(labels, return_counts=True)[0]
     _check_count(len(classes))
     return classes, np.searchsorted(classes, labels)
 
