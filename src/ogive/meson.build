@@ -27,14 +27,23 @@ support = custom_target(
 py.extension_module('cython_support', support, subdir: 'ogive/_runtime', install: true)
 
 modules = {
-  '_runtime': ['blas', 'team', 'workspace'],
+  '_runtime': ['blas', 'factorise', 'team', 'workspace'],
   '_kernels': ['cpu', 'loss', 'matrix', 'ranking', 'structure'],
-  '_data': ['access', 'base', 'chunked', 'gram_builder', 'memory', 'one_pass', 'passes', 'sweep'],
+  '_data': [
+    'access', 'base', 'chunked', 'cross_products', 'gram_builder', 'memory', 'normal_equations',
+    'one_pass', 'passes', 'sweep',
+  ],
   '_solvers': [
-    'batch', 'cholesky', 'conjugate_gradient', 'coordinate', 'descent', 'dual', 'fit', 'gram',
-    'gram_plan', 'matrix_free', 'model', 'newton', 'output_blocks', 'penalty', 'planner',
-    'preconditioner', 'quadratic', 'quasi_newton', 'solver', 'spectrum', 'step', 'trend',
-    'working_set',
+    'batch', 'certificate', 'dependence', 'descent', 'gauge', 'line_search', 'model', 'newton',
+    'penalty', 'planner', 'rounds', 'separation', 'solver', 'working_set',
+  ],
+  '_solvers/linalg': [
+    'cholesky', 'conjugate_gradients', 'gram', 'gram_plan', 'heavy_block', 'hessian',
+    'output_blocks', 'preconditioner', 'quadratic',
+  ],
+  '_solvers/starts': ['extrapolation', 'subsample'],
+  '_solvers/steps': [
+    'coordinate', 'dual', 'face_search', 'gram_step', 'matrix_free', 'quasi_newton', 'step',
   ],
 }
 foreach package, names : modules

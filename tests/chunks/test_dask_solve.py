@@ -132,10 +132,12 @@ def test_separation_is_noticed(draw):
 
 
 @pytest.mark.parametrize(
-    ("loss", "l1_ratio", "n_features", "most"),
-    [("squared", 0, 20, 3), ("logistic", 0, 20, 8), ("logistic", 1, 100, 10)],
+    ("loss", "l1_ratio", "n_features", "for_proof", "most"),
+    [("squared", 0, 20, 0, 3), ("logistic", 0, 20, 1, 8), ("logistic", 1, 100, 3, 10)],
 )
-def test_few_passes_read_each_chunk_once(draw, computes, loss, l1_ratio, n_features, most):
+def test_few_passes_read_each_chunk_once(
+    draw, computes, loss, l1_ratio, n_features, for_proof, most
+):
     X, y = draw(loss, 4000, n_features)
     reads = []
 
@@ -148,7 +150,7 @@ def test_few_passes_read_each_chunk_once(draw, computes, loss, l1_ratio, n_featu
     options = {"loss": loss, "alpha": 0.01, "l1_ratio": l1_ratio, "standardize": True}
     found = ogive.solve(frame.drop(columns="label"), frame["label"], **options)
     assert_optimal(found, X, y, **options)
-    assert len(computes) == found.n_iter + 2 <= most  # the survey, the start, and each step
+    assert len(computes) <= min(2 + found.n_iter + for_proof, most)  # 2: the survey and the start
     assert len(reads) == 4 * len(computes)
     assert max(computes) <= 4 * 3 + 1  # for each chunk, Dask's two tasks that read it and one more
 

@@ -142,10 +142,10 @@ def test_sums_match_numpy(storage, loss, selected, plain, tmp_path):
     value, found = access.evaluate(points[1, chosen])
     close(value, shares @ losses)
     close(found, gradient[chosen])
-    change = scores - earlier
-    if loss == "multinomial":
-        change -= change[np.arange(N_ROWS), y][:, None]
-    close(access.reach, 0.0 if data.quadratic else np.abs(change[weights > 0]).max())
+    if not data.quadratic:
+        close(
+            access.extremes[0], np.abs(slopes - row_terms(loss, y, earlier)[1])[weights > 0].max()
+        )
     close(access.full_gradient(points[1, chosen]), gradient)
     close(access.gram(single=True), hessian, 1e-5)
     close(access.gram(), hessian)

@@ -72,7 +72,8 @@ def test_a_warm_start_begins_at_the_last_fit_unless_the_shape_changed(shape):
     assert_allclose(model.set_params(alpha=0.2).fit(X, y).history_.coef[0], last)
     assert_allclose(model.history_.coef[-1], model.coef_)
     assert model.history_.objective[-1] == pytest.approx(np.sum(model.objective_))
-    assert_array_equal(model.fit(X[:, :3], y).coef_, ogive.Lasso(0.2).fit(X[:, :3], y).coef_)
+    cold = ogive.Lasso(0.2, keep_history=True).fit(X[:, :3], y)
+    assert_array_equal(model.fit(X[:, :3], y).coef_, cold.coef_)
 
 
 def test_ridges_gradient_descent_is_weight_decay():

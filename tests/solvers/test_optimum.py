@@ -83,9 +83,10 @@ def test_a_start_at_the_optimum_saves_the_iterations(loss):
 
 def test_an_unconverged_fit_warns_with_the_gap_reached():
     X, y = load_breast_cancer(return_X_y=True)
-    with pytest.warns(ogive.ConvergenceWarning, match=r"relative gap is 0\.\d+.*max_iter") as seen:
+    with pytest.warns(ogive.ConvergenceWarning, match=r"relative gap is \d.*max_iter") as seen:
         fit = ogive.solve(X, y, alpha=1e-3, max_iter=2)
     assert (fit.converged, fit.n_iter, seen[0].filename) == (False, 2, __file__)
+    assert fit.objective - reference.solve(X, y, alpha=1e-3).objective <= fit.gap
 
 
 def test_verbose_prints_a_line_for_each_iteration(capsys):

@@ -6,7 +6,7 @@ from problems import correlated, draw_target, word_counts
 from scipy.special import expit, softmax
 
 import ogive
-from ogive._fitting.compiled import open_solver, strengths
+from ogive._fitting.compiled import new_solver, run, strengths
 from ogive._fitting.problem import pose
 
 
@@ -34,7 +34,7 @@ def word_columns(*arguments):
     return word_counts(*arguments).tocsc()
 
 
-CG = "ConjugateGradient"
+CG = "MatrixFree"
 # The step that should finish, the data and its size, the loss, alpha, l1_ratio and the bounds.
 CASES = {
     "tall": ("Gram", correlated, (60_000, 12), "logistic", 1e-5, 0, None),
@@ -42,8 +42,8 @@ CASES = {
     "sampled": ("Gram", factors, (12_000, 160), "logistic", 1e-5, 0, None),
     "sparse-gram": ("Gram", word_counts, (30_000, 80, 6), "multinomial", 1e-4, 0.5, None),
     "wide-l1": ("Gram", correlated, (80, 3000), "squared", 0.02, 1, None),
-    "text": ("Dual", word_counts, (3000, 9000, 12), "logistic", 1e-2, 0, None),
-    "text-ridge": ("Dual", word_counts, (3000, 9000, 12), "squared", 1e-2, 0, None),
+    "text": ("QuasiNewton", word_counts, (3000, 9000, 12), "logistic", 1e-2, 0, None),
+    "text-ridge": ("QuasiNewton", word_counts, (3000, 9000, 12), "squared", 1e-2, 0, None),
     "easy": ("QuasiNewton", word_columns, (3000, 9000, 12), "logistic", 1e-2, 0, None),
     "blocks": ("QuasiNewton", factors, (2000, 300), "multinomial", 1e-3, 0, None),
     "hard": (CG, word_counts, (3000, 4000, 12), "squared", 1e-5, 0, None),
@@ -63,8 +63,9 @@ def test_each_step_reaches_a_certified_optimum(case):
     best = ogive.solve(X, y, loss=loss, alpha=alpha, l1_ratio=l1_ratio, bounds=bounds, tol=1e-14)
     assert violation(X, y, best, loss, *strengths(alpha, l1_ratio), bounds) < 1e-7
 
-    solver = open_solver(pose(X, y, loss=loss, bounds=bounds))
-    assert solver.run(*strengths(alpha, l1_ratio)) == ogive.Status.CONVERGED
+    problem = pose(X, y, loss=loss, bounds=bounds)
+    solver = new_solver(problem)
+    assert run(problem, solver, *strengths(alpha, l1_ratio)).converged
     assert solver.step_name == f"{step}Step"
     assert solver.objective - best.objective <= solver.gap <= 1e-7 * solver.objective
 
@@ -111,7 +112,8 @@ def test_an_all_zero_wide_matrix_gives_the_null_model():
 def test_a_tall_fit_needs_few_passes_and_no_full_gram_matrix():
     rng = np.random.default_rng(0)
     X = correlated(rng, 100_000, 15)
-    solver = open_solver(pose(X, draw_target(rng, X, "logistic"), loss="logistic"))
-    assert solver.run(0.0, 1e-5) == ogive.Status.CONVERGED
+    problem = pose(X, draw_target(rng, X, "logistic"), loss="logistic")
+    solver = new_solver(problem)
+    assert run(problem, solver, 0.0, 1e-5).converged
     assert solver.data.n_passes <= 6
     assert solver.data.n_grams == 0

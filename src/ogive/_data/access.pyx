@@ -1,6 +1,6 @@
 """A data object's methods for Python, on arrays: for a chunk's worker and for the tests."""
 
-from ogive._data.base cimport WHOLE, Data, GramPlan
+from ogive._data.base cimport WHOLE, Data, GramPlan, exact_plan
 from ogive._data.memory cimport InMemory
 from ogive._kernels.loss cimport OUTPUT_TOTALS
 from ogive._runtime.status cimport Status
@@ -29,8 +29,13 @@ cdef class Access:
         return <int> status
 
     @property
-    def reach(self):
-        return self.data.reach
+    def extremes(self):
+        """The data's `move`, `drift` and `fall`."""
+        return self.data.move, self.data.drift, self.data.fall
+
+    def set_curvature(self, kind):
+        """`kind` is a dict of the fields of `Curvature` in loss.pxd."""
+        self.data.curvature = kind
 
     def shift(self):
         return np.array(<double[:self.data.n_features]> <double*> self.data.shift)
@@ -63,11 +68,14 @@ cdef class Access:
             self.data.evaluate(given, &loss, &gradient[0])
         return loss, gradient.base
 
-    def full_gradient(self, const double[::1] coef):
+    def full_gradient(self, const double[::1] coef, const double[::1] direction=None):
         cdef const double* given = self.checked(coef)
+        cdef const double* change = NULL
+        if direction is not None:
+            change = self.checked(direction)
         cdef double[::1] gradient = np.empty(self.data.n_coordinates)
         with nogil:
-            self.data.full_gradient(given, &gradient[0])
+            self.data.full_gradient(given, change, &gradient[0])
         return gradient.base
 
     def column_moments(self):
@@ -91,9 +99,20 @@ cdef class Access:
             self.data.hessian_product(given, &product[0])
         return product.base
 
+    def passes_per_gram(self):
+        """What the selection's exact Gram matrix would cost."""
+        return self.data.gram_work(exact_plan(WHOLE)) / self.data.pass_work
+
+    def margins(self, const double[::1] direction):
+        cdef const double* given = self.checked(direction)
+        cdef double rise, fall
+        with nogil:
+            self.data.margins(given, &rise, &fall)
+        return rise, fall
+
     def gram(self, double n_rows=0.0, bint single=False, index part=WHOLE):
         """`part` is −1 for the whole matrix, −2 for the pooled block, or an output's number."""
-        cdef GramPlan plan = GramPlan(n_rows, single, part)
+        cdef GramPlan plan = GramPlan(n_rows, single, part, NULL, 0)
         cdef index size = self.data.gram_size(plan)
         cdef double[:, ::1] matrix = np.empty((size, size))
         with nogil:

@@ -1,4 +1,4 @@
-from ogive._kernels.loss cimport Loss
+from ogive._kernels.loss cimport Curvature, Loss
 from ogive._runtime.status cimport RAISED, Status
 from ogive._runtime.team cimport Team
 from ogive._runtime.workspace cimport Workspace, index
@@ -8,11 +8,28 @@ cdef enum:
     WHOLE = -1
     POOLED = -2  # one block over the features, with the outputs' mean curvature
 
+cdef enum:
+    ULPS = 2  # of X's entries; a direction no larger than this counts as absent
+
 # How closely a Gram matrix must match the Hessian.
 cdef struct GramPlan:
     double n_rows  # sample about this many; 0 for all
     bint single  # multiply in float32
     index part
+    const index* places  # the WHOLE matrix on just `count` places of the selection; NULL for all
+    index count
+
+
+cdef inline GramPlan exact_plan(index part) noexcept nogil:
+    return GramPlan(0.0, False, part, NULL, 0)
+
+
+cdef inline Curvature step_curvature() noexcept nogil:
+    """The usual kind. Its floor keeps the Newton step finite for a badly misclassified row."""
+    return Curvature(1e-8, 0.0, False)
+
+
+cpdef double weight_scale(double typical) noexcept nogil
 
 
 cdef class Data(Workspace):
@@ -25,7 +42,15 @@ cdef class Data(Workspace):
     cdef readonly index size, n_selected_features
     cdef const index* coordinates
     cdef int* groups
-    cdef readonly double reach
+    cdef readonly double move, drift, fall
+    cdef readonly double epsilon  # the relative rounding of an entry of X
+    cdef double least_share  # of the total weight that a row with weight has; 0 if unknown
+    cdef double n_observations  # the rows or, if that is more, their total given weight
+    cdef Curvature curvature
+    cdef bint rough  # passes are made in float32
+    cdef bint can_sample, offers_floors  # whether `sample` and `curvature.floor` take effect
+    cdef bint holds_gram  # it reads a Gram matrix in place of X
+    cdef double noise  # of the loss, beyond the rounding of the scores
     cdef double pass_work, full_pass_work
     cdef index stride
     cdef unsigned long long seed
@@ -39,12 +64,17 @@ cdef class Data(Workspace):
     cdef Status find_null_model(self, Loss loss, const double* totals) noexcept nogil
     cdef int select(self, const index* coordinates, index size) except -1 nogil
     cdef int thin(self, index stride) except -1 nogil
+    cdef index sample(self, index stride) noexcept nogil
+    cdef bint set_rough(self, bint rough) noexcept nogil
     cdef int evaluate(self, const double* coef, double* loss, double* gradient) except -1 nogil
-    cdef int full_gradient(self, const double* coef, double* out) except -1 nogil
+    cdef int full_gradient(
+        self, const double* coef, const double* direction, double* out
+    ) except -1 nogil
     cdef int column_moments(self, double* means, double* variances) except -1 nogil
     cdef int diagonal(self, double* sums, double* squares) except -1 nogil
     cdef int hessian_product(self, const double* vector, double* out) except -1 nogil
-    cdef bint set_caution(self, bint cautious) noexcept nogil
+    cdef int intercept_product(self, const double* vector, double* out) except -1 nogil
+    cdef int margins(self, const double* direction, double* rise, double* fall) except -1 nogil
     cdef int gram(self, GramPlan plan, double* out) except -1 nogil
     cdef double gram_work(self, GramPlan plan) noexcept nogil
     cdef bint offers_columns(self) noexcept nogil
@@ -56,6 +86,8 @@ cdef class Data(Workspace):
         return place if self.coordinates == NULL else self.coordinates[place]
 
     cdef inline index gram_size(self, GramPlan plan) noexcept nogil:
+        if plan.places != NULL:
+            return plan.count
         return self.size if plan.part == WHOLE else self.size // self.n_outputs
 
     cdef inline index group(self, index place) noexcept nogil:

@@ -1,5 +1,7 @@
 from ogive._runtime.team import Team
 
+def weight_scale(typical: float) -> float: ...
+
 class Data:
     team: Team
     n_rows: int
@@ -14,6 +16,9 @@ class Data:
     baseline: float
     size: int
     n_selected_features: int
-    reach: float
+    move: float
+    drift: float
+    fall: float
+    epsilon: float
     n_passes: int
     n_grams: int

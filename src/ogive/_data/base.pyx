@@ -3,7 +3,7 @@
 Coordinate j·n_outputs + k is feature j's coefficient for output k. The intercepts, if any,
 come last, and belong to the columns X − shift and the target y − baseline. Vectors hold the
 selected coordinates only; all others are zero. Sums are divided by the total weight, and
-curvature is that of the point evaluated last.
+curvature is that of the point evaluated last, of the kind that `curvature` says.
 """
 
 from libc.math cimport INFINITY, isfinite
@@ -12,12 +12,17 @@ from ogive._kernels.loss cimport INVALID_ROWS, WEIGHT_TOTAL
 from ogive._runtime.status cimport BAD_TARGET, CONVERGED, NO_WEIGHT, ONE_CLASS
 
 
+cpdef double weight_scale(double typical) noexcept nogil:
+    """What to multiply sample weights of this size by, to keep float32 products in range."""
+    return 1.0 if 1e-6 < typical < 1e6 or not 0.0 < typical < INFINITY else 1 / max(typical, 1e-300)
+
+
 cdef class Data(Workspace):
     cdef int set_shape(
         self, index n_rows, index n_features, index n_outputs, bint intercept
     ) except -1:
         self.n_rows, self.n_features, self.n_outputs = n_rows, n_features, n_outputs
-        self.intercept, self.stride = intercept, 1
+        self.intercept, self.stride, self.curvature = intercept, 1, step_curvature()
         self.n_coordinates = (n_features + intercept) * n_outputs
         return self.reserve(&self.null_intercepts, n_outputs)
 
@@ -55,12 +60,25 @@ cdef class Data(Workspace):
         """Use one row in `stride` from now on. Returns whether any are left out."""
         return False
 
+    cdef index sample(self, index stride) noexcept nogil:
+        """From now on estimate Hessian products and diagonals from one row in `stride`, counting
+        each `stride` times. Returns the stride that applies, which may be 1."""
+        return 1
+
+    cdef bint set_rough(self, bint rough) noexcept nogil:
+        """Allow or forbid passes in float32. Returns whether they are in use."""
+        return False
+
     cdef int evaluate(self, const double* coef, double* loss, double* gradient) except -1 nogil:
-        """The mean loss and its gradient. `reach` becomes the largest change of a score."""
+        """The mean loss and its gradient. Since the last evaluation, no probability has changed
+        by more than `move`, and no row's curvature by more than a factor exp(`drift`)."""
         raise NotImplementedError
 
-    cdef int full_gradient(self, const double* coef, double* out) except -1 nogil:
-        """The gradient for all coordinates at `coef`, which was evaluated last."""
+    cdef int full_gradient(
+        self, const double* coef, const double* direction, double* out
+    ) except -1 nogil:
+        """For all coordinates: the gradient at `coef`, which was evaluated last, plus the
+        Hessian's product with `direction` unless that is NULL."""
         raise NotImplementedError
 
     cdef int column_moments(self, double* means, double* variances) except -1 nogil:
@@ -72,12 +90,18 @@ cdef class Data(Workspace):
         raise NotImplementedError
 
     cdef int hessian_product(self, const double* vector, double* out) except -1 nogil:
+        """out = Xᵀ·V·X·vector, for the rows' Hessians V. V·X·vector is a change of the fitted
+        means, and `fall` becomes the largest share of a probability that it takes away."""
         raise NotImplementedError
 
-    cdef bint set_caution(self, bint cautious) noexcept nogil:
-        """While cautious, a misclassified row keeps enough curvature to ask for only a modest
-        step. Returns whether it is."""
-        return False
+    cdef int intercept_product(self, const double* vector, double* out) except -1 nogil:
+        """`hessian_product` for a vector whose features are zero, and for the intercepts' entries
+        of `out` alone. A storage may spare itself the reading of X."""
+        return self.hessian_product(vector, out)
+
+    cdef int margins(self, const double* direction, double* rise, double* fall) except -1 nogil:
+        """The most by which `direction` raises, and lowers, a row's own class against another."""
+        raise NotImplementedError
 
     cdef int gram(self, GramPlan plan, double* out) except -1 nogil:
         """The Hessian, or the estimate of it that `plan` allows, as a full square matrix."""

@@ -1,6 +1,6 @@
 """Data in chunks that Python code reaches: Dask collections, and memory maps to be converted."""
 
-from ogive._data.base cimport Data, GramPlan
+from ogive._data.base cimport Data, GramPlan, step_curvature
 from ogive._kernels.loss cimport OUTPUT_TOTALS, Loss
 from ogive._runtime.status cimport CONVERGED, RAISED, Status
 from ogive._runtime.team cimport Team
@@ -21,17 +21,19 @@ cdef int store(double* target, values, index count) except -1:
 cdef class Chunked(Data):
     """Hands each question to `source`, which adds up the answers of `ChunkAccess` objects.
 
-    The source has `n_rows`, `n_features`, `sparse` and `pass_work`, and these methods, whose
-    sums are not yet divided by the total weight:
+    The source has `n_rows`, `n_features`, `sparse`, `pass_work`, `epsilon`, `least_share` and
+    `n_observations`, and these methods, whose sums are not yet divided by the total weight:
 
         prepare() -> totals, shift, baseline
         select(coordinates or None)
-        evaluate(coef) -> loss, gradient, reach
-        full_gradient(coef), diagonal(), hessian_product(vector), gram(n_rows, single, part)
+        evaluate(coef) -> loss, gradient, move, drift
+        hessian_product(kind, vector) -> product, fall
+        margins(direction) -> rise, fall
+        full_gradient(kind, direction), diagonal(kind), gram(kind, n_rows, single, part, places)
         column_moments() -> means, variances (these two are means)
         gram_work(size, n_rows, single)
 
-    `loss` has no rows: it is there for its formulas.
+    `kind` is the curvature's, as a dict. `loss` has no rows: it is there for its formulas.
     """
 
     cdef object source
@@ -43,6 +45,8 @@ cdef class Chunked(Data):
         self.set_shape(source.n_rows, source.n_features, loss.n_outputs, intercept)
         self.sparse, self.quadratic = source.sparse, loss.quadratic
         self.pass_work = self.full_pass_work = source.pass_work
+        self.epsilon, self.least_share = source.epsilon, source.least_share
+        self.n_observations = source.n_observations
         self.reserve(&self.shift_storage, self.n_features)
         self.shift = self.shift_storage
 
@@ -52,6 +56,7 @@ cdef class Chunked(Data):
 
     cdef Status prepare_source(self) except RAISED:
         cdef const double[::1] totals
+        self.curvature = step_curvature()
         totals, shift, self.baseline = self.source.prepare()
         if totals.shape[0] != OUTPUT_TOTALS + self.n_outputs:
             raise ValueError("The chunks' totals do not match the loss.")
@@ -76,13 +81,16 @@ cdef class Chunked(Data):
 
     cdef int evaluate(self, const double* coef, double* loss, double* gradient) except -1 nogil:
         with gil:
-            total, sums, self.reach = self.source.evaluate(self.selected(coef))
+            total, sums, self.move, self.drift = self.source.evaluate(self.selected(coef))
             loss[0] = total / self.total_weight
             return self.store_mean(gradient, sums, self.size)
 
-    cdef int full_gradient(self, const double* coef, double* out) except -1 nogil:
+    cdef int full_gradient(
+        self, const double* coef, const double* direction, double* out
+    ) except -1 nogil:
         with gil:
-            sums = self.source.full_gradient(self.selected(coef))
+            vector = None if direction == NULL else self.selected(direction)
+            sums = self.source.full_gradient(self.curvature, vector)
             return self.store_mean(out, sums, self.n_coordinates)
 
     cdef int column_moments(self, double* means, double* variances) except -1 nogil:
@@ -93,19 +101,25 @@ cdef class Chunked(Data):
 
     cdef int diagonal(self, double* sums, double* squares) except -1 nogil:
         with gil:
-            powers = self.source.diagonal()
+            powers = self.source.diagonal(self.curvature)
             self.store_mean(sums, powers[0], self.size)
             return self.store_mean(squares, powers[1], self.size)
 
     cdef int hessian_product(self, const double* vector, double* out) except -1 nogil:
         with gil:
-            sums = self.source.hessian_product(self.selected(vector))
+            sums, self.fall = self.source.hessian_product(self.curvature, self.selected(vector))
             return self.store_mean(out, sums, self.size)
+
+    cdef int margins(self, const double* direction, double* rise, double* fall) except -1 nogil:
+        with gil:
+            rise[0], fall[0] = self.source.margins(self.selected(direction))
+        return 0
 
     cdef int gram(self, GramPlan plan, double* out) except -1 nogil:
         cdef index size = self.gram_size(plan)
         with gil:
-            sums = self.source.gram(plan.n_rows, plan.single, plan.part)
+            places = None if plan.places == NULL else np.array(<index[:size]> <index*> plan.places)
+            sums = self.source.gram(self.curvature, plan.n_rows, plan.single, plan.part, places)
             return self.store_mean(out, sums, size * size)
 
     cdef double gram_work(self, GramPlan plan) noexcept nogil:

@@ -38,7 +38,7 @@ cdef class GramBuilder(Workspace):
     cdef double work(self, Data data, GramPlan plan) noexcept nogil
     cdef double row_work(self, Data data, GramPlan plan, bint* by_pairs) noexcept nogil
     cdef int build(self, Data data, const index* slots, GramPlan plan, double* out) except -1 nogil
-    cdef void list_columns(self, Data data, const index* slots) noexcept nogil
+    cdef void list_columns(self, Data data, const index* slots, GramPlan plan) noexcept nogil
     cdef int add_part(self, double work, double scale, double* out, index size) except -1 nogil
     cdef void map_columns(self, bint mapped) noexcept nogil
     cdef void visit(self, Visit* visit) noexcept nogil

@@ -149,27 +149,28 @@ cdef class GramBuilder(Workspace):
         self.reserve_ints(&self.groups, size)
         self.output = POOLED if data.n_outputs == 1 else plan.part
         self.in_place = self.output == COUPLING
-        self.list_columns(data, slots)
+        self.list_columns(data, slots, plan)
         if not self.in_place:
             return self.add_part(work, 1.0 / data.total_weight, out, size)
         self.add_part(work, -1.0 / data.total_weight, out, size)
         for output in range(data.n_outputs):
             self.output = output
-            self.list_columns(data, slots)
+            self.list_columns(data, slots, plan)
             self.add_part(work / data.n_outputs, 1.0 / data.total_weight, out, size)
         return 0
 
-    cdef void list_columns(self, Data data, const index* slots) noexcept nogil:
+    cdef void list_columns(self, Data data, const index* slots, GramPlan plan) noexcept nogil:
         """The columns of the part `output`, and their places in the whole matrix."""
-        cdef index place, count = 0, width = data.n_outputs
+        cdef index number, place, count = 0, width = data.n_outputs
         self.layout.n_features = 0
-        for place in range(data.size):
+        for number in range(data.size if plan.places == NULL else plan.count):
+            place = number if plan.places == NULL else plan.places[number]
             if self.output == COUPLING or data.group(place) == max(self.output, 0):
                 self.columns[count] = place if slots == NULL else slots[place]
                 if width > 1:
                     self.columns[count] //= width
                 self.groups[count] = data.group(place) if self.output == COUPLING else 0
-                self.places[count] = place if self.in_place else count
+                self.places[count] = number if self.in_place else count
                 self.layout.n_features += place < data.n_selected_features
                 count += 1
         self.layout.n_columns = count

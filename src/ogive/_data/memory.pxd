@@ -18,6 +18,7 @@ cdef class InMemory(Data):
     cdef index* features
     cdef index* slots
     cdef double* spread_in
+    cdef double* spread_direction
     cdef double* spread_out
     cdef double* last_gradient
     cdef bint gradient_is_full
@@ -25,5 +26,8 @@ cdef class InMemory(Data):
     cdef void forget_rows(self) noexcept nogil
     cdef Status add_up(self) except RAISED nogil
     cdef int choose_view(self) except -1 nogil
-    cdef const double* spread(self, const double* vector, const double** intercepts) noexcept nogil
+    cdef const double* spread(self, const double* vector, double* buffer) noexcept nogil
+    cdef const double* intercepts_of(self, const double* vector) noexcept nogil
+    cdef void aim(self, const double* vector) noexcept nogil
+    cdef double mean_scale(self) noexcept nogil
     cdef int collect(self, double* out, index first, double* buffer) except -1 nogil

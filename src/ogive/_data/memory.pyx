@@ -1,8 +1,9 @@
 """Data that this process can read: an array, a memory map or a sparse matrix."""
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, log
 
-from ogive._data.base cimport GramPlan
+from ogive._data.base cimport GramPlan, step_curvature, weight_scale
+from ogive._runtime cimport blas
 from ogive._data.sweep cimport Sweep
 from ogive._kernels.loss cimport OUTPUT_TOTALS
 from ogive._runtime.status cimport CONVERGED
@@ -15,7 +16,9 @@ cdef enum:
     # Rows in a thinned block: few, because neighbours are alike, yet enough to stream.
     THIN_ROWS = 32
     THIN_COLUMN_ROWS = 128
+    ROUGH_FEATURES = 32  # with fewer, the loss and not the products takes the time
 
+cdef double ROUGH_WORK = 5e5  # a shorter pass is not worth the risk of one more
 cdef double FREE_COPY_BYTES = 64e6  # dense columns up to this size are outside the memory budget
 
 
@@ -30,13 +33,15 @@ cdef class InMemory(Data):
         self.builder = GramBuilder(self.passes)
         self.set_shape(matrix.n_rows, matrix.n_columns, loss.n_outputs, intercept)
         self.shift, self.sparse, self.quadratic = matrix.shift, matrix.sparse, loss.quadratic
-        self.full_pass_work = self.passes.work(matrix)
+        self.full_pass_work, self.epsilon = self.passes.work(matrix), matrix.epsilon
+        self.can_sample, self.offers_floors = not (self.sparse and matrix.by_columns), True
         self.reserve(&self.totals, OUTPUT_TOTALS + loss.n_outputs)
         self.reserve(&self.no_intercepts, loss.n_outputs)
         clear(self.no_intercepts, loss.n_outputs)
 
     cdef void forget_rows(self) noexcept nogil:
-        self.passes.revisited = self.passes.curved = self.builder.sampler.sized = False
+        self.passes.revisited = self.builder.sampler.sized = False
+        self.passes.curved_stride = 0
 
     cdef Status add_up(self) except RAISED nogil:
         """Check y and the weights, and total the weight of the rows in use."""
@@ -45,8 +50,13 @@ cdef class InMemory(Data):
         return self.take_totals(self.totals)
 
     cdef Status prepare(self) except RAISED nogil:
+        cdef double least, most
         self.stride = self.passes.sweep.stride = 1
-        self.loss.cautious = False
+        self.curvature = step_curvature()
+        self.set_rough(False)
+        least, most = self.loss.weight_range()
+        cdef double scale = weight_scale(most)
+        self.loss.scale_weights(scale)
         if self.quadratic and self.intercept:
             self.baseline = self.loss.baseline = self.loss.target(self.loss.sample_row(0.5))
         cdef Status status = self.add_up()
@@ -54,26 +64,38 @@ cdef class InMemory(Data):
             status = self.find_null_model(self.loss, self.totals)
         if status != CONVERGED:
             return status
-        self.full_weight = self.total_weight
+        self.full_weight, self.least_share = self.total_weight, scale * least / self.total_weight
+        self.n_observations = max(self.total_weight / scale, self.n_rows)
         self.loss.prepare()
         if self.intercept:
             self.matrix.centre(self.loss)
         return CONVERGED
 
     cdef int thin(self, index stride) except -1 nogil:
-        if self.sparse and self.matrix.by_columns:
+        if self.stride == 1 and self.sample(stride) == 1:
             return False
-        self.stride = self.passes.sweep.stride = stride
+        self.stride = self.sample(stride)
+        if stride > 1 and self.add_up() == CONVERGED:
+            return True
+        self.stride = self.sample(1)
+        self.forget_rows()
+        self.total_weight = self.full_weight
+        return False
+
+    cdef index sample(self, index stride) noexcept nogil:
+        self.passes.sweep.stride = stride if self.can_sample else 1
         self.passes.sweep.thin_rows = min(
             THIN_COLUMN_ROWS if self.matrix.by_columns else THIN_ROWS,
             self.matrix.block_rows(self.n_outputs),
         )
-        if stride > 1 and self.add_up() == CONVERGED:
-            return True
-        self.stride = self.passes.sweep.stride = 1
-        self.forget_rows()
-        self.total_weight = self.full_weight
-        return False
+        return self.passes.sweep.stride
+
+    cdef bint set_rough(self, bint rough) noexcept nogil:
+        self.rough = rough and self.n_outputs > 1 and not self.sparse and (
+            self.n_features >= ROUGH_FEATURES and self.full_pass_work > ROUGH_WORK
+        )
+        self.matrix.rough = self.passes.view.rough = self.rough
+        return self.rough
 
     cdef int select(self, const index* coordinates, index size) except -1 nogil:
         Data.select(self, coordinates, size)
@@ -102,7 +124,7 @@ cdef class InMemory(Data):
             self.builder.sampler.sized = False
         for column in range(count if copying else 0):
             self.passes.view.shift[column] = self.shift[self.features[column]]
-        self.passes.view.shifted = self.matrix.shifted
+        self.passes.view.shifted, self.passes.view.rough = self.matrix.shifted, self.matrix.rough
         if self.coordinates == NULL:
             return 0
         cdef index n_features = self.passes.view.n_columns * width
@@ -112,52 +134,79 @@ cdef class InMemory(Data):
             elif not copying:
                 self.slots[place] = self.coordinates[place]
         self.reserve(&self.spread_in, n_features + width)
+        self.reserve(&self.spread_direction, n_features + width)
         self.reserve(&self.spread_out, n_features + width)
         self.reserve(&self.last_gradient, n_features + width)
         clear(self.spread_in, n_features + width)
+        clear(self.spread_direction, n_features + width)
         self.gradient_is_full = False
         return 0
 
-    cdef const double* spread(self, const double* vector, const double** intercepts) noexcept nogil:
+    cdef const double* spread(self, const double* vector, double* buffer) noexcept nogil:
         """`vector` with one entry for each coordinate of the view."""
         cdef index place
-        intercepts[0] = vector + self.n_selected_features if self.intercept else self.no_intercepts
         if self.coordinates == NULL:
             return vector
         for place in range(self.size):
-            self.spread_in[self.slots[place]] = vector[place]
-        return self.spread_in
+            buffer[self.slots[place]] = vector[place]
+        return buffer
+
+    cdef const double* intercepts_of(self, const double* vector) noexcept nogil:
+        return vector + self.n_selected_features if self.intercept else self.no_intercepts
+
+    cdef void aim(self, const double* vector) noexcept nogil:
+        self.passes.aim(self.spread(vector, self.spread_in), self.intercepts_of(vector))
+        self.passes.kind, self.passes.direction = self.curvature, NULL
+        self.n_passes += self.passes.sweep.stride == 1
+
+    cdef double mean_scale(self) noexcept nogil:
+        """What turns the last pass's sums into means. A sampled row counts `stride` times."""
+        return (self.passes.sweep.stride // self.stride) / self.total_weight
 
     cdef int collect(self, double* out, index first, double* buffer) except -1 nogil:
         """The selected entries of the last pass's sums. All of them pass through `buffer`."""
         cdef index place, count = (self.passes.view.n_columns + self.intercept) * self.n_outputs
         if self.coordinates == NULL:
-            return self.passes.sweep.collect(out, first, count, 1.0 / self.total_weight)
-        self.passes.sweep.collect(buffer, first, count, 1.0 / self.total_weight)
+            return self.passes.sweep.collect(out, first, count, self.mean_scale())
+        self.passes.sweep.collect(buffer, first, count, self.mean_scale())
         for place in range(self.size):
             out[place] = buffer[self.slots[place]]
         return 0
 
     cdef int evaluate(self, const double* coef, double* loss, double* gradient) except -1 nogil:
-        cdef const double* intercepts
-        cdef const double* features = self.spread(coef, &intercepts)
         cdef bint comparable = self.passes.revisited or self.quadratic
-        self.passes.evaluate(features, intercepts, False)
-        self.n_passes += self.stride == 1
+        self.aim(coef)
+        self.passes.curved_stride *= self.quadratic
+        self.passes.evaluate(self.passes.view)
         loss[0] = self.passes.sweep.tally.total / self.total_weight
-        self.reach = self.passes.sweep.tally.reach if comparable else INFINITY
+        self.move = self.passes.sweep.tally.rise if comparable else INFINITY
+        self.drift = log(max(self.passes.sweep.tally.fall, 1.0)) if comparable else INFINITY
         self.gradient_is_full = self.coordinates != NULL and self.passes.view is self.matrix
         return self.collect(gradient, 0, self.last_gradient)
 
-    cdef int full_gradient(self, const double* coef, double* out) except -1 nogil:
-        cdef const double* intercepts
+    cdef int full_gradient(
+        self, const double* coef, const double* direction, double* out
+    ) except -1 nogil:
+        cdef index stride = self.passes.sweep.stride
         if self.gradient_is_full:
             copy(out, self.last_gradient, self.n_coordinates)
-            return 0
-        cdef const double* features = self.spread(coef, &intercepts)
-        self.passes.evaluate(features, intercepts, True)
-        self.n_passes += self.stride == 1
-        return self.passes.sweep.collect(out, 0, self.n_coordinates, 1.0 / self.total_weight)
+        else:
+            self.sample(self.stride)
+            self.aim(coef)
+            if direction != NULL and stride == self.stride:  # both in one pass
+                self.passes.store_curvature()
+                self.passes.direction = self.spread(direction, self.spread_direction)
+                self.passes.direction_intercepts, direction = self.intercepts_of(direction), NULL
+            self.passes.evaluate(self.matrix)
+            self.passes.sweep.collect(out, 0, self.n_coordinates, self.mean_scale())
+            self.sample(stride)
+        if direction != NULL:
+            self.aim(direction)
+            self.passes.hessian_product(self.matrix)
+            self.reserve(&self.spread_out, self.n_coordinates)
+            self.passes.sweep.collect(self.spread_out, 0, self.n_coordinates, self.mean_scale())
+            blas.add_scaled(out, 1.0, self.spread_out, self.n_coordinates)
+        return 0
 
     cdef int column_moments(self, double* means, double* variances) except -1 nogil:
         cdef index j, p = self.n_features
@@ -175,27 +224,36 @@ cdef class InMemory(Data):
         return 0
 
     cdef int diagonal(self, double* sums, double* squares) except -1 nogil:
+        self.passes.kind = self.curvature
         self.passes.diagonal()
-        self.n_passes += self.stride == 1
+        self.n_passes += self.passes.sweep.stride == 1
         self.collect(sums, 0, self.spread_out)
         return self.collect(
             squares, (self.passes.view.n_columns + 1) * self.n_outputs, self.spread_out
         )
 
     cdef int hessian_product(self, const double* vector, double* out) except -1 nogil:
-        cdef const double* intercepts
-        cdef const double* features = self.spread(vector, &intercepts)
-        self.passes.hessian_product(features, intercepts)
-        self.n_passes += self.stride == 1
+        self.aim(vector)
+        self.passes.hessian_product(self.passes.view)
+        self.fall = self.passes.sweep.tally.fall * self.passes.sweep.stride
         return self.collect(out, 0, self.spread_out)
 
-    cdef bint set_caution(self, bint cautious) noexcept nogil:
-        self.passes.curved &= cautious == self.loss.cautious
-        self.loss.cautious = cautious
-        return cautious
+    cdef int intercept_product(self, const double* vector, double* out) except -1 nogil:
+        cdef index first = self.n_selected_features
+        self.passes.aim(NULL, vector + first)
+        self.passes.kind = self.curvature
+        self.passes.hessian_product(None)
+        return self.passes.sweep.collect(out + first, 0, self.n_outputs, self.mean_scale())
+
+    cdef int margins(self, const double* direction, double* rise, double* fall) except -1 nogil:
+        self.aim(direction)
+        self.passes.margins()
+        rise[0], fall[0] = self.passes.sweep.tally.rise, self.passes.sweep.tally.fall
+        return 0
 
     cdef int gram(self, GramPlan plan, double* out) except -1 nogil:
         self.n_grams += self.stride == 1
+        self.passes.kind = self.curvature
         return self.builder.build(self, NULL if self.coordinates == NULL else self.slots, plan, out)
 
     cdef double gram_work(self, GramPlan plan) noexcept nogil:
@@ -219,5 +277,6 @@ cdef class InMemory(Data):
         return self.passes.view.copy_by_columns(np.asarray(<index[:count]> self.slots))
 
     cdef const double* row_curvature(self) except NULL nogil:
+        self.passes.kind = self.curvature
         self.passes.store_curvature()
         return self.loss.curvature

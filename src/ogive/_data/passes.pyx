@@ -8,7 +8,7 @@ from ogive._kernels.loss cimport OUTPUT_TOTALS
 from ogive._runtime.vectors cimport all_zero, clear
 
 cdef enum:
-    VECTOR_BLOCK_ROWS = 1024  # for passes that do not read X
+    VECTOR_BLOCK_ENTRIES = 1024  # for passes that do not read X
 
 
 cdef void visit_totals(void* owner, Visit* visit) noexcept nogil:
@@ -20,25 +20,19 @@ cdef void visit_curvature(void* owner, Visit* visit) noexcept nogil:
 
 
 cdef void visit_gradient(void* owner, Visit* visit) noexcept nogil:
-    (<Passes> owner).add_gradient(visit, (<Passes> owner).view)
-
-
-cdef void visit_full_gradient(void* owner, Visit* visit) noexcept nogil:
-    (<Passes> owner).add_gradient(visit, (<Passes> owner).matrix)
-
-
-cdef inline void add_hessian_product(Passes passes, Visit* visit) noexcept nogil:
-    passes.view.load(&visit.block)
-    passes.view.multiply(&visit.block, passes.vector, visit.values, False)
-    passes.loss.bend(
-        visit.block.start, visit.block.stop, passes.intercepts, visit.values,
-        visit.sums + passes.view.n_columns * visit.block.width,
-    )
-    passes.view.accumulate(&visit.block, visit.values, visit.sums, False)
+    (<Passes> owner).add_gradient(visit)
 
 
 cdef void visit_hessian_product(void* owner, Visit* visit) noexcept nogil:
-    add_hessian_product(<Passes> owner, visit)
+    (<Passes> owner).add_hessian_product(visit)
+
+
+cdef void visit_margins(void* owner, Visit* visit) noexcept nogil:
+    (<Passes> owner).view.load(&visit.block)
+    (<Passes> owner).find_scores(visit, (<Passes> owner).vector, visit.values)
+    (<Passes> owner).loss.margins(
+        visit.block.start, visit.block.stop, (<Passes> owner).intercepts, visit.values, visit.tally
+    )
 
 
 cdef void visit_diagonal(void* owner, Visit* visit) noexcept nogil:
@@ -78,8 +72,10 @@ cdef class Passes(Workspace):
         return 2 * X.entry_work * X.n_entries * outputs + X.n_rows * row_work
 
     cdef int run(self, Visitor visitor, Matrix X, index width, index length) except -1 nogil:
-        cdef Pass job = Pass(visitor, <void*> self, VECTOR_BLOCK_ROWS, width, 0, length,
-                             MAX_CHUNKS, 0.5 * self.loss.row_work * self.loss.n_rows)
+        cdef Pass job = Pass(
+            visitor, <void*> self, VECTOR_BLOCK_ENTRIES // max(width, 1), width, 0, length,
+            MAX_CHUNKS, 0.5 * self.loss.row_work * self.loss.n_rows,
+        )
         if X is not None:
             job.block_rows, job.scratch_size = X.block_rows(width), X.scratch_size(width)
             job.work = self.work(X)
@@ -90,48 +86,88 @@ cdef class Passes(Workspace):
         self.run(visit_totals, None, 0, length)
         return self.sweep.collect(out, 0, length, 1.0)
 
-    cdef int evaluate(
-        self, const double* coef, const double* intercepts, bint full
-    ) except -1 nogil:
-        """The loss, and the gradient for the view's columns or, if `full`, for all."""
-        cdef index width = self.loss.n_outputs
-        self.vector, self.intercepts = coef, intercepts
-        if all_zero(coef, self.view.n_columns * width):
+    cdef void aim(self, const double* vector, const double* intercepts) noexcept nogil:
+        """Set the coefficients, over the view's columns, that the next pass multiplies X by."""
+        self.vector, self.intercepts = vector, intercepts
+        if vector != NULL and all_zero(vector, self.view.n_columns * self.loss.n_outputs):
             self.vector = NULL
-        if full:
-            self.run(visit_full_gradient, self.matrix, width, (self.matrix.n_columns + 1) * width)
-        else:
-            self.run(visit_gradient, self.view, width, (self.view.n_columns + 1) * width)
-        self.revisited = self.loss.scores != NULL
-        self.curved = self.curved and self.loss.quadratic
+
+    cdef int evaluate(self, Matrix target) except -1 nogil:
+        """The loss, and the gradient for the columns of `target`: the view or the matrix. If
+        `direction` is set, the gradient includes the Hessian's product with it."""
+        cdef index width = self.loss.n_outputs
+        self.target = <void*> target
+        self.run(visit_gradient, target, width, (target.n_columns + 1) * width)
+        self.revisited = self.loss.residuals != NULL
         return 0
 
-    cdef void add_gradient(self, Visit* visit, Matrix target) noexcept nogil:
-        self.view.load(&visit.block)
-        if self.vector == NULL:  # the gradient still meets every entry, and so any NaN
-            clear(visit.values, (visit.block.stop - visit.block.start) * visit.block.width)
+    cdef void find_scores(self, Visit* visit, const double* vector, double* out) noexcept nogil:
+        if vector == NULL:  # a gradient still meets every entry, and so any NaN
+            clear(out, (visit.block.stop - visit.block.start) * visit.block.width)
         else:
-            self.view.multiply(&visit.block, self.vector, visit.values, False)
+            self.view.multiply(&visit.block, vector, out, False)
+
+    cdef void add_gradient(self, Visit* visit) noexcept nogil:
+        cdef index i, start = visit.block.start, stop = visit.block.stop
+        cdef index count = (stop - start) * visit.block.width
+        cdef double* sums = visit.sums + (<Matrix> self.target).n_columns * visit.block.width
+        cdef double* change = visit.values + count
+        self.view.load(&visit.block)
+        self.find_scores(visit, self.vector, visit.values)
         self.loss.evaluate(
-            visit.block.start, visit.block.stop, self.intercepts, visit.values,
-            visit.sums + target.n_columns * visit.block.width, visit.tally, self.revisited,
+            start, stop, self.intercepts, visit.values, sums, visit.tally, self.revisited
         )
-        if target is not self.view:
-            target.load(&visit.block)
-        target.accumulate(&visit.block, visit.values, visit.sums, False)
+        if self.direction != NULL:
+            self.find_scores(visit, self.direction, change)
+            self.loss.apply_curvature(
+                start, stop, self.direction_intercepts, change, sums, visit.tally
+            )
+            for i in range(count):
+                visit.values[i] += change[i]
+        self.add_to_target(visit)
+
+    cdef void add_hessian_product(self, Visit* visit) noexcept nogil:
+        cdef index n_columns = 0 if self.target == NULL else (<Matrix> self.target).n_columns
+        if self.target != NULL:
+            self.view.load(&visit.block)
+        self.find_scores(visit, self.vector, visit.values)
+        self.loss.apply_curvature(
+            visit.block.start, visit.block.stop, self.intercepts, visit.values,
+            visit.sums + n_columns * visit.block.width, visit.tally,
+        )
+        if self.target != NULL:
+            self.add_to_target(visit)
+
+    cdef void add_to_target(self, Visit* visit) noexcept nogil:
+        if self.target != <void*> self.view:
+            (<Matrix> self.target).load(&visit.block)
+        (<Matrix> self.target).accumulate(&visit.block, visit.values, visit.sums, False)
 
     cdef int store_curvature(self) except -1 nogil:
-        if not self.curved:
-            self.loss.reserve(&self.loss.curvature, self.loss.n_rows * self.loss.n_outputs)
-            self.run(visit_curvature, None, 0, 0)
-            self.curved = True
+        """For the rows that the sweep visits, unless what is stored will do."""
+        cdef Curvature stored = self.loss.kind
+        if (self.curved_stride == 1 or self.curved_stride == self.sweep.stride) and (
+            self.loss.quadratic or stored.floor == self.kind.floor
+            and stored.cutoff == self.kind.cutoff and stored.uniform == self.kind.uniform
+        ):
+            return 0
+        self.loss.reserve(&self.loss.curvature, self.loss.n_rows * self.loss.n_outputs)
+        self.loss.kind, self.curved_stride = self.kind, 0
+        self.run(visit_curvature, None, 0, 0)
+        self.curved_stride = self.sweep.stride
         return 0
 
-    cdef int hessian_product(self, const double* vector, const double* intercepts) except -1 nogil:
-        cdef index width = self.loss.n_outputs
+    cdef int hessian_product(self, Matrix target) except -1 nogil:
+        """For the columns of `target`. With None and no vector, for the intercepts alone."""
+        cdef index width = self.loss.n_outputs, n_columns = 0
         self.store_curvature()
-        self.vector, self.intercepts = vector, intercepts
-        return self.run(visit_hessian_product, self.view, width, (self.view.n_columns + 1) * width)
+        self.target = NULL
+        if target is not None:
+            self.target, n_columns = <void*> target, target.n_columns
+        return self.run(visit_hessian_product, target, width, (n_columns + 1) * width)
+
+    cdef int margins(self) except -1 nogil:
+        return self.run(visit_margins, self.view, self.loss.n_outputs, 0)
 
     cdef int diagonal(self) except -1 nogil:
         cdef index width = self.loss.n_outputs

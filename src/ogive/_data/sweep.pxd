@@ -10,7 +10,7 @@ cdef struct Visit:
     Block block
     index number  # of the block, among those visited
     bint first, last  # in its chunk
-    double* values  # scratch for block.width numbers a row
+    double* values  # scratch for block.width numbers a row, twice over and one row more
     double* sums  # the chunk's own partial sums
     Tally* tally
 

@@ -53,7 +53,7 @@ cdef class Sweep(Workspace):
         self.job = job
         self.n_chunks = count_chunks(job.work, job.length, min(self.n_blocks, job.max_chunks))
         self.spacing = (job.length // LINE + 2) * LINE
-        self.values_size = ceil_divide(job.block_rows * job.width, LINE) * LINE
+        self.values_size = ceil_divide((2 * job.block_rows + 1) * job.width, LINE) * LINE
         self.slot_size = self.values_size + (job.scratch_size // LINE + 2) * LINE
         self.reserve(&self.partials, self.n_chunks * self.spacing)
         self.reserve(&self.scratch, (self.team.size if self.n_chunks > 1 else 1) * self.slot_size)
@@ -61,7 +61,8 @@ cdef class Sweep(Workspace):
         self.tally = self.tallies[0]
         for chunk in range(1, self.n_chunks):
             self.tally.total += self.tallies[chunk].total
-            self.tally.reach = max(self.tally.reach, self.tallies[chunk].reach)
+            self.tally.rise = max(self.tally.rise, self.tallies[chunk].rise)
+            self.tally.fall = max(self.tally.fall, self.tallies[chunk].fall)
         return 0
 
     cdef index first_row(self, index number) noexcept nogil:
@@ -75,7 +76,7 @@ cdef class Sweep(Workspace):
         cdef index last = self.n_blocks * (chunk + 1) // self.n_chunks
         cdef index number, start = self.first_row(first), rows = self.job.block_rows
         cdef double block_work = self.job.work / max(self.n_blocks, 1), unpolled = 0.0
-        cdef Tally tally = Tally(0.0, 0.0)
+        cdef Tally tally = Tally(0.0, 0.0, 0.0)
         cdef Visit visit
         visit.values, visit.tally = self.scratch + slot * self.slot_size, &tally
         visit.block.width, visit.block.scratch = self.job.width, visit.values + self.values_size

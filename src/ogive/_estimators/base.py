@@ -275,6 +275,7 @@ class LinearModel(BaseEstimator):
         return as_count(self.verbose, "verbose", 0)
 
     def _warn_unconverged(self, result: Solution | Path, problem: Problem, where: str = "") -> None:
+        result.feature_names, result.encoding = problem.feature_names, problem.encoding
         _warnings.warn_unless_converged(
             result,
             self.tol,

@@ -18,8 +18,8 @@ from ogive._inputs.matrices import refuse_dask
 from ogive._inputs.validation import Floats, as_count
 from ogive._model.naming import feature_labels
 from ogive._runtime.alerts import warn
+from ogive._runtime.progress import progress
 from ogive._runtime.threads import run_side_by_side, single_threaded_blas, thread_count
-from ogive._selection.folds import progress
 from ogive._selection.resamples import Resampler, score_models, score_names
 
 

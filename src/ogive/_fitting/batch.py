@@ -1,22 +1,34 @@
 """Many independent fits of one shape, in parallel over the fits."""
 
-from typing import Any
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ogive._fitting.compiled import open_solver, refuse, start_arrays, strengths
+from ogive._fitting.fit import fit
 from ogive._fitting.narrowing import Narrowing
+from ogive._fitting.pairing import check_rows
 from ogive._fitting.problem import Problem, pose
 from ogive._fitting.results import Solution, Status
 from ogive._fitting.solve import start_point
 from ogive._fitting.warnings import warn_unless_converged
 from ogive._inputs.frames import column_names, is_frame, refuse_categorical
 from ogive._inputs.losses import loss_named
-from ogive._inputs.matrices import as_matrix, is_sparse, refuse_dask
-from ogive._inputs.validation import MAX_CLASSES, Floats, as_floats, as_numbers
+from ogive._inputs.matrices import as_matrix, check_shape, is_sparse, refuse_dask
+from ogive._inputs.validation import (
+    LARGEST_VALUE,
+    MAX_CLASSES,
+    Floats,
+    as_count,
+    as_floats,
+    as_numbers,
+)
+from ogive._runtime.progress import progress
 from ogive._runtime.threads import run_side_by_side, thread_count
 from ogive._solvers.batch import solve_range
+from ogive._solvers.solver import Origin
 
 _RANGES_PER_THREAD = 8  # more balance the threads better, and take the GIL more often
 
@@ -33,14 +45,27 @@ def solve_many(
     coef_init: ArrayLike | None = None,
     intercept_init: ArrayLike | None = None,
     n_jobs: int | None = None,
+    verbose: int = 0,
     **options: Any,
 ) -> Solution:
     """`solve` for a batch: bootstrap weights, many targets, or a stack of small matrices.
 
     Any of `X`, `y`, `sample_weight`, `offset` and the start may have a leading axis over the
     fits; the others are shared. A fit that fails has ``converged`` false and its reason in
-    ``status``, and spoils no other. If its input was invalid, its results are NaN. The other
-    parameters are those of `solve`.
+    ``status``, and spoils no other. If its input was invalid, its results are NaN.
+
+    Parameters
+    ----------
+    X : array, sparse matrix or frame of shape (n_samples, n_features), or a stack of arrays
+    y, sample_weight, offset, coef_init, intercept_init
+        As in `solve`, with or without the leading axis.
+    loss, alpha, l1_ratio, n_jobs
+        As in `solve`.
+    verbose : int
+        If not 0, show a progress bar.
+    **options
+        `penalty_factor`, `bounds`, `standardize`, `fit_intercept`, `tol`, `max_iter` and
+        `random_state`, as in `solve`.
 
     Returns
     -------
@@ -48,47 +73,118 @@ def solve_many(
         Each field has the leading axis.
     """
     l1, l2 = strengths(alpha, l1_ratio)
-    names, per_class = column_names(X), loss_named(loss).per_class
-    shared, stacks = _split_inputs(X, y, sample_weight, offset, per_class)
-    n_fits = len(next(iter(stacks.values())))
-    if per_class:
-        options["n_classes"] = _count_classes(stacks.get("y", shared.get("y")))
-    n_threads = thread_count(n_jobs)
+    verbose = as_count(verbose, "verbose", 0)
+    kind, start = loss_named(loss), start_point(coef_init, intercept_init)
+    options |= {"loss": loss, "feature_names": column_names(X)}
+    batch = _Batch(*_split_inputs(X, y, sample_weight, offset, kind.per_class), options)
+    if kind.per_class:
+        options["n_classes"] = _count_classes((batch.shared | batch.stacks)["y"])
+    problem = batch.on_slots(n_jobs)[0]
+    starts = _starts(problem, start, batch.size)
+    if kind.quadratic and start is None and batch.are_targets():
+        stacked = {name: stack.T for name, stack in batch.stacks.items()}
+        targets = pose(**batch.shared, **stacked, **options, by_targets=True, n_jobs=n_jobs)
+        solution = fit(targets, alpha, l1_ratio)
+        solution.history = None
+    else:
+        solution = _solve_in_ranges(batch, problem, (l1, l2), starts, n_jobs, verbose)
+        _complete(solution, batch, alpha, l1_ratio, n_jobs)
+    solution.feature_names = problem.feature_names
+    warn_unless_converged(solution, problem.tol)
+    return solution
+
+
+class _Batch(NamedTuple):
+    shared: dict[str, Any]
+    stacks: dict[str, NDArray[Any]]  # the arguments that have a leading axis over the fits
+    options: dict[str, Any]
+
+    @property
+    def size(self) -> int:
+        return len(next(iter(self.stacks.values())))
+
+    def are_targets(self) -> bool:
+        """Whether the fits differ only in valid targets, and so can share their passes over X."""
+        return (
+            self.stacks.keys() in ({"y"}, {"y", "offset"})
+            and "offset" not in self.shared
+            and all(
+                -LARGEST_VALUE <= a.min() <= a.max() <= LARGEST_VALUE for a in self.stacks.values()
+            )
+        )
+
+    def on_slots(self, n_jobs: int | None) -> tuple[Problem, list[tuple[Any, Any]]]:
+        """A problem that reads its own slots, into which each fit's part of the stacks is copied."""
+        slots = {name: np.ones_like(stack[0]) for name, stack in self.stacks.items()}
+        if "y" in slots:  # valid targets, so that only what the fits share is judged now
+            weights = self.shared.get("sample_weight", slots["y"])
+            turns = np.cumsum(np.resize(weights, slots["y"].size) > 0)
+            slots["y"].flat = turns % self.options.get("n_classes", 2)
+        inputs = [
+            (stack.reshape(len(stack), -1).view(np.uint8), slots[name].reshape(-1).view(np.uint8))
+            for name, stack in self.stacks.items()
+        ]
+        return pose(**self.shared, **slots, **self.options, n_jobs=n_jobs), inputs
+
+    def problem(self, number: int, n_jobs: int | None) -> Problem:
+        own = {name: stack[number] for name, stack in self.stacks.items()}
+        return pose(**self.shared, **own, **self.options, n_jobs=n_jobs)
+
+
+def _solve_in_ranges(
+    batch: _Batch,
+    problem: Problem,
+    pair: tuple[float, float],
+    starts: tuple[Floats | None, Floats | None],
+    n_jobs: int | None,
+    verbose: int,
+) -> Solution:
+    n_fits, n_threads = batch.size, thread_count(n_jobs)
     n_workers = min(n_threads, n_fits)
-    options |= {"loss": loss, "feature_names": names, "n_jobs": n_threads // n_workers}
-    problem, inputs = _pose_on_slots(shared, stacks, options)
-    shape = (n_fits, problem.n_outputs, problem.n_features)
-    starts = _starts(problem, start_point(coef_init, intercept_init), shape)
+    shape = (n_fits, problem.n_classes or 1, problem.n_features)
     if used := Narrowing.keeping(problem, starts[0]):
         shape, starts = (*shape[:2], len(used.columns)), (used.take(starts[0]), starts[1])
-    n_targets = n_fits if "X" in shared and "sample_weight" not in stacks else 0
-    workers = {0: (_open(problem, used, n_targets), inputs)}
+    workers: dict[int, tuple[Any, Any]] = {}
+    pairs = np.broadcast_to(np.array(pair), (n_fits, 2))
     coefs, intercepts = np.full(shape, np.nan), np.full(shape[:2], np.nan)
-    reports = np.empty((n_fits, 4))
-    n_ranges = min(n_fits, n_workers * _RANGES_PER_THREAD)
+    reports = np.tile([Status.ONE_CLASS, np.nan, np.nan, 0], (n_fits, 1))
+    n_ranges = min(n_fits, n_workers * _RANGES_PER_THREAD) * (problem.present is None)
 
     def solve_part(number: int, worker: int) -> None:
         if worker not in workers:  # made on its own thread, so that Ctrl-C can stop it
-            own_problem, own_inputs = _pose_on_slots(shared, stacks, options)
-            workers[worker] = _open(own_problem, used, n_targets), own_inputs
+            own, inputs = batch.on_slots(n_threads // n_workers)
+            workers[worker] = open_solver(used.narrow(own) if used else own), inputs
         fits = n_fits * number // n_ranges, n_fits * (number + 1) // n_ranges
-        solve_range(*workers[worker], *fits, l1, l2, *starts, coefs, intercepts, reports)
+        results = coefs, intercepts, reports
+        solve_range(*workers[worker], *fits, pairs, Origin.GIVEN, *starts, *results)
+        advance(fits[1] - fits[0])
 
-    run_side_by_side(solve_part, n_ranges, n_workers)
+    with progress(n_fits, verbose, "batch") as advance:
+        run_side_by_side(solve_part, n_ranges, n_workers)
     statuses, objectives, gaps, n_iter = reports.T.copy()
-    if "X" in shared and "offset" not in stacks and (statuses == Status.NOT_FINITE).any():
+    if "X" in batch.shared and "offset" not in batch.stacks and Status.NOT_FINITE in statuses:
         refuse(problem, Status.NOT_FINITE)
     if used:
         coefs = used.widen(coefs)
         coefs[statuses >= Status.NOT_FINITE] = np.nan
-    if not per_class:
+    if not problem.loss.per_class:
         coefs, intercepts = coefs[:, 0], intercepts[:, 0]
-    converged = statuses == Status.CONVERGED
-    solution = Solution(
-        coefs, intercepts, objectives, gaps, n_iter.astype(int), converged, statuses.astype(int)
-    )
-    warn_unless_converged(solution, problem.tol)
-    return solution
+    flags = n_iter.astype(int), statuses == Status.CONVERGED, statuses.astype(int)
+    return Solution(coefs, intercepts, objectives, gaps, *flags)
+
+
+def _complete(
+    solution: Solution, batch: _Batch, alpha: float, l1_ratio: float, n_jobs: int | None
+) -> None:
+    """A fit that lacks a class has another shape, so it runs by itself. So does the first
+    separated one, to name its columns."""
+    lacking = np.flatnonzero((solution.status == Status.ONE_CLASS) & (solution.coef.ndim == 3))
+    for number in lacking.tolist():
+        with suppress(ValueError):  # it has only one
+            solution.store(number, fit(batch.problem(number, n_jobs), alpha, l1_ratio))
+    for number in np.flatnonzero(solution.status == Status.SEPARATED)[:1].tolist():
+        alone = fit(batch.problem(number, n_jobs), alpha, l1_ratio)
+        solution.separating_columns = alone.separating_columns
 
 
 def _split_inputs(
@@ -97,12 +193,14 @@ def _split_inputs(
     """The arguments that all fits share, and those with a leading axis over the fits."""
     refuse_dask("solve_many", X=X, y=y, sample_weight=sample_weight, offset=offset)
     if is_frame(X):
+        check_rows(X, y, sample_weight, offset)
         refuse_categorical(X, "solve_many")
         X = as_matrix(X)
     X = X if is_sparse(X) else as_numbers(X, "X")
     shared: dict[str, Any] = {}
     stacks: dict[str, NDArray[Any]] = {}
     if X.ndim == 3:
+        check_shape(X.shape[1:])
         stacks["X"] = np.require(X, np.float32 if X.dtype.char == "f" else np.float64, ["C", "A"])
     else:
         shared["X"] = as_matrix(X)
@@ -125,37 +223,12 @@ def _count_classes(y: Any) -> int:
     return max(int(y.max(where=(y >= 0) & (y < MAX_CLASSES), initial=0)) + 1, 2)
 
 
-def _pose_on_slots(
-    shared: dict[str, Any], stacks: dict[str, NDArray[Any]], options: dict[str, Any]
-) -> tuple[Problem, list[tuple[Any, Any]]]:
-    """A problem that reads its own slots, into which each fit's part of the stacks is copied."""
-    slots = {name: np.ones_like(stack[0]) for name, stack in stacks.items()}
-    if "y" in slots:  # valid targets, so that only what the fits share is judged now
-        weights = shared.get("sample_weight", slots["y"])
-        turns = np.cumsum(np.resize(weights, slots["y"].size) > 0)
-        slots["y"].flat = turns % options.get("n_classes", 2)
-    problem = pose(**shared, **slots, **options)
-    if problem.present is not None:
-        raise ValueError("y must use every class code from 0 to its largest.")
-    inputs = [
-        (stack.reshape(len(stack), -1).view(np.uint8), slots[name].reshape(-1).view(np.uint8))
-        for name, stack in stacks.items()
-    ]
-    return problem, inputs
-
-
-def _open(problem: Problem, used: Narrowing | None, n_targets: int) -> Any:
-    solver = open_solver(used.narrow(problem) if used else problem)
-    if n_targets:
-        solver.expect_targets(n_targets)
-    return solver
-
-
 def _starts(
-    problem: Problem, start: tuple[Any, Any] | None, shape: tuple[int, int, int]
+    problem: Problem, start: tuple[Any, Any] | None, n_fits: int
 ) -> tuple[Floats | None, Floats | None]:
-    if start is None:
+    if start is None or problem.present is not None:
         return None, None
+    shape = (n_fits, problem.n_outputs, problem.n_features)
     coef = as_floats(start[0], "coef_init")
     if coef.shape != (shape[0], *problem.coef_shape):
         coef, intercept = start_arrays(problem, start)

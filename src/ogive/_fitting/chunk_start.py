@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ogive._fitting.compiled import open_solver, read
+from ogive._fitting.compiled import new_solver, run
 from ogive._fitting.problem import Problem, pose
 from ogive._inputs.validation import Floats
 
@@ -56,13 +56,12 @@ def _fit_chunk(
     sample = {name: values[rows] for name, values in chunk.items() if values is not None}
     try:
         problem = pose(**sample, **options, max_iter=_MAX_ITER, n_jobs=1)
-        solver = open_solver(problem)
-    except ValueError:  # one class
+        fit = run(problem, new_solver(problem), l1, l2)
+    except ValueError:  # one class; or a bad value, which the first true pass places
         return None
-    if problem.present is not None or solver.run(l1, l2):
+    if problem.present is not None or not fit.converged:
         return None
-    coef, intercept = read(problem, solver)
-    return n_rows, n_rows * coef, n_rows * intercept
+    return n_rows, n_rows * fit.coef, n_rows * fit.intercept
 
 
 def _add(first: _Sums | None, second: _Sums | None) -> _Sums | None:

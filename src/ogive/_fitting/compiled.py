@@ -9,11 +9,11 @@ from ogive._data.chunks.blocks import Setup, raise_not_finite_in
 from ogive._data.chunks.source import open_chunks
 from ogive._data.memory import InMemory
 from ogive._fitting.problem import Problem, refuse_one_class
-from ogive._fitting.results import Status
+from ogive._fitting.results import Solution, Status
 from ogive._inputs.matrices import raise_not_finite, wrap
 from ogive._inputs.validation import Floats, as_floats, as_real
 from ogive._runtime.threads import new_team, single_threaded_blas
-from ogive._solvers.solver import Solver
+from ogive._solvers.solver import Origin, Solver
 
 Start = tuple[Any, Any]  # coefficients and intercept
 
@@ -38,18 +38,15 @@ def open_data(problem: Problem) -> Any:
         has_offset = problem.offset is not None
         setup = Setup(problem.loss, problem.fit_intercept, *outputs, has_offset, seed=problem.seed)
         return open_chunks(problem.chunks, setup)
-    weights = problem.weights
-    if weights is not None and not 1e-6 < problem.total_weight / problem.n_samples < 1e6:
-        weights = weights / weights.max()  # keeps float32 products in range
-    loss = problem.loss.compiled(problem.y, weights, problem.offset, *outputs)
+    loss = problem.loss.compiled(problem.y, problem.weights, problem.offset, *outputs)
     team = new_team(problem.n_threads)
     return InMemory(wrap(problem.X), loss, team, problem.fit_intercept, problem.seed)
 
 
-def open_solver(problem: Problem) -> Solver:
-    """One at the null model."""
-    solver = Solver(
-        open_data(problem),
+def new_solver(problem: Problem, data: Any = None) -> Solver:
+    """By default on the problem's own data."""
+    return Solver(
+        open_data(problem) if data is None else data,
         problem.factors,
         problem.lower,
         problem.upper,
@@ -57,8 +54,34 @@ def open_solver(problem: Problem) -> Solver:
         problem.tol,
         problem.max_iter,
     )
+
+
+def open_solver(problem: Problem) -> Solver:
+    """One whose data is prepared, for questions that need no fit."""
+    solver = new_solver(problem)
     checked(problem, solver.restart())
     return solver
+
+
+def run(
+    problem: Problem,
+    solver: Solver,
+    l1: float,
+    l2: float,
+    start: Start | None = None,
+    origin: int = Origin.GIVEN,
+    *watchers: Any,
+) -> Solution:
+    """One compiled fit, from and to the user's shapes. `watchers` are `Solver.run`'s last two."""
+    n_outputs = problem.n_outputs
+    coef, intercept = np.empty((n_outputs, problem.n_features)), np.empty(n_outputs)
+    start = start and start_arrays(problem, start)
+    status = checked(problem, solver.run(l1, l2, coef, intercept, start, origin, *watchers))
+    reports = solver.objective, solver.gap, solver.n_iter, not status, status
+    solution = Solution(*in_users_shapes(problem, coef, intercept), *reports)
+    if status == Status.SEPARATED:
+        solution.separating_columns = solver.separating_columns()
+    return solution
 
 
 def checked(problem: Problem, code: int) -> Status:
@@ -99,6 +122,10 @@ def read(problem: Problem, model: Any) -> tuple[Floats, Any]:
     n_outputs = problem.n_outputs
     coef, intercept = np.empty((n_outputs, problem.n_features)), np.empty(n_outputs)
     model.read_into(coef, intercept)
+    return in_users_shapes(problem, coef, intercept)
+
+
+def in_users_shapes(problem: Problem, coef: Floats, intercept: Floats) -> tuple[Floats, Any]:
     if not problem.loss.per_class:
         return coef[0], intercept.item()
     return with_absent_classes(problem.present, coef, intercept)

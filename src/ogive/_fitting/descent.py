@@ -9,11 +9,11 @@ import numpy as np
 
 from ogive._fitting.compiled import (
     Start,
-    checked,
+    new_solver,
     open_data,
-    open_solver,
     read,
     refuse,
+    run,
     start_arrays,
 )
 from ogive._fitting.history import Recorder
@@ -68,11 +68,10 @@ def _safe_rate(problem: Problem, l2: float) -> float:
     return 1.0 / largest if largest > 0 else 1.0
 
 
-def _optimum(problem: Problem, l1: float, l2: float) -> tuple[float, Status]:
-    """A lower bound on P*, from Newton's method. A small step proves nothing on raw data."""
-    newton = open_solver(problem._replace(tol=0.1 * min(problem.tol or 1.0, 1e-7), max_iter=1000))
-    status = checked(problem, newton.run(l1, l2))
-    return max(newton.objective - newton.gap, 0.0), status
+def _optimum(problem: Problem, l1: float, l2: float) -> Solution:
+    """Newton's method, whose proof gives a lower bound on P*. A small step proves nothing on raw data."""
+    strict = problem._replace(tol=0.1 * min(problem.tol or 1.0, 1e-7), max_iter=1000)
+    return run(strict, new_solver(strict), l1, l2)
 
 
 def run_descent(
@@ -84,7 +83,8 @@ def run_descent(
     recorder: Recorder,
 ) -> Solution:
     objectives, watcher = recorder.objectives, recorder.watcher(problem)
-    optimum, ending = _optimum(problem, l1, l2)
+    best = _optimum(problem, l1, l2)
+    optimum = max(best.objective - best.gap, 0.0)
     rate = (
         _safe_rate(problem, l2) if method.learning_rate == "auto" else float(method.learning_rate)
     )
@@ -114,10 +114,11 @@ def run_descent(
             descent.step(rate * method.decay**step)
     if problem.tol and status == Status.MAX_ITER and objective > objectives[0]:
         _raise_diverged(objectives)
-    if problem.tol and ending == Status.SEPARATED:
-        status = ending
+    if problem.tol and best.status == Status.SEPARATED:
+        status = best.status
     gap = max(objective - optimum, 0.0)
-    return Solution(*read(problem, descent), objective, gap, step, not status, status)
+    reports = objective, gap, step, not status, status, None, best.separating_columns
+    return Solution(*read(problem, descent), *reports)
 
 
 def _raise_diverged(objectives: list[float]) -> None:

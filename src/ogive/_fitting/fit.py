@@ -10,18 +10,23 @@ from ogive._fitting.chunk_start import chunk_start
 from ogive._fitting.compiled import (
     Start,
     blas_limit,
-    checked,
-    open_solver,
-    read,
+    new_solver,
+    run,
     start_arrays,
     strengths,
 )
 from ogive._fitting.descent import GradientDescent, run_descent
 from ogive._fitting.history import Recorder, joint_history
 from ogive._fitting.narrowing import Narrowing
+from ogive._fitting.normal_equations import Restated
 from ogive._fitting.problem import Problem
 from ogive._fitting.results import Solution
 from ogive._fitting.row_space import RowSpace
+from ogive._fitting.targets import SharedFit
+from ogive._inputs.validation import Floats
+from ogive._solvers.solver import Origin
+
+_PLAIN_OPTIONS = {"solver": "auto", "keep_history": False, "verbose": 0}
 
 
 def fit(
@@ -63,39 +68,60 @@ def fit(
 def _fit_each_target(
     problem: Problem, alpha: Any, l1_ratio: float, start: Start | None, options: dict[str, Any]
 ) -> Solution:
-    alphas = np.broadcast_to(alpha, problem.y.shape[1]).tolist()
-    starts = (
-        [None] * len(alphas) if start is None else zip(*start_arrays(problem, start), strict=True)
-    )
-    fits = [
-        fit(problem.target(number), alphas[number], l1_ratio, start=own_start, **options)
-        for number, own_start in enumerate(starts)
-    ]
-    names = "coef", "intercept", "objective", "gap", "n_iter", "converged", "status"
-    fields: dict[str, Any] = {
-        name: np.array([getattr(each, name) for each in fits]) for name in names
-    }
-    return Solution(**fields, history=joint_history([each.history for each in fits]))
+    """By their normal equations where those serve, and else one by one."""
+    alphas = np.broadcast_to(alpha, problem.y.shape[1]).astype(float)
+    strengths(alphas.min(), l1_ratio)
+    pairs = np.outer(alphas, strengths(1.0, l1_ratio))
+    starts = None if start is None else start_arrays(problem, start)
+    shared = None
+    if problem.chunks is None and options == _PLAIN_OPTIONS:
+        with blas_limit(problem):
+            shared, starts = _fit_together(problem, pairs, starts)
+    solution = shared or _blank_solution(problem)
+    histories = [] if shared is None else [shared.history]
+    for number in np.flatnonzero(~solution.converged).tolist():
+        own_start = None if starts is None else (starts[0][number], starts[1][number])
+        each = fit(problem.target(number), alphas[number], l1_ratio, start=own_start, **options)
+        solution.store(number, each)
+        histories.append(each.history)
+    solution.history = joint_history(histories)
+    return solution
+
+
+def _blank_solution(problem: Problem) -> Solution:
+    count = problem.y.shape[1]
+    flags = np.zeros(count, int), np.zeros(count, bool), np.zeros(count, int)
+    return Solution(np.zeros(problem.coef_shape), *np.zeros((3, count)), *flags)
+
+
+def _fit_together(
+    problem: Problem, pairs: Floats, starts: Start | None
+) -> tuple[Solution | None, Start | None]:
+    """The fits that the targets' shared work proves, and starts for the others."""
+    first = problem.target(0)
+    restated = Restated.suiting(first, len(pairs), penalised=pairs.sum(axis=1).all())
+    if restated is not None:
+        return SharedFit(problem, restated, pairs).solution(), starts
+    space = RowSpace.suiting(problem, pairs[:, 0].max(), pairs[:, 1].max())
+    if space is None:
+        return None, starts
+    smaller = fit(space.problem, pairs[:, 1], 0.0)
+    return None, space.expand(smaller.coef, smaller.intercept)
 
 
 def _run_newton(
     problem: Problem, l1: float, l2: float, start: Start | None, recorder: Recorder
 ) -> Solution:
-    newton = open_solver(problem)
-    space = RowSpace.suiting(problem, newton.data, l1, l2) if start is None else None
+    space, origin = RowSpace.suiting(problem, l1, l2) if start is None else None, Origin.GIVEN
     if space is not None:
-        smaller = _run_newton(space.problem, l1, l2, None, recorder)
-        start = space.expand(smaller.coef), smaller.intercept
-        recorder.coefs = [space.expand(coef) for coef in recorder.coefs]
+        watchers = recorder.objectives, recorder.watcher(space.problem)
+        smaller = run(space.problem, new_solver(space.problem), l1, l2, None, origin, *watchers)
+        start, origin = space.expand(smaller.coef, smaller.intercept), Origin.SOLUTION
         recorder.first = smaller.n_iter
-        if not smaller.n_iter:
-            recorder.coefs.clear()
+        recorder.coefs = [space.expand(coef, 0.0)[0] for coef in recorder.coefs if smaller.n_iter]
         recorder.objectives.pop()  # the solver starts by evaluating the same point
-    if start is not None:
-        newton.start_from(*start_arrays(problem, start), space is not None)
-    newton.limit_iterations(problem.max_iter - recorder.first)
-    status = checked(problem, newton.run(l1, l2, recorder.objectives, recorder.watcher(problem)))
-    n_iter = recorder.first + newton.n_iter
-    return Solution(
-        *read(problem, newton), newton.objective, newton.gap, n_iter, not status, status
-    )
+        problem = problem._replace(max_iter=problem.max_iter - smaller.n_iter)
+    watchers = recorder.objectives, recorder.watcher(problem)
+    solution = run(problem, new_solver(problem), l1, l2, start, origin, *watchers)
+    solution.n_iter += recorder.first
+    return solution

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ogive._fitting.compiled import blas_limit, checked, open_solver
+from ogive._fitting.compiled import blas_limit, open_solver, refuse, run
 from ogive._fitting.narrowing import Narrowing
 from ogive._fitting.problem import Problem
+from ogive._fitting.results import Status
 from ogive._inputs.validation import Floats, as_count, as_real
 
 _JUST_ABOVE = 1.0 + 1e-10  # so that rounding lets no coefficient in at the first strength
@@ -56,8 +57,10 @@ def _zeroing_strength(problem: Problem, factors: Floats) -> tuple[float, int]:
     pinned = np.where(penalised, rest, lower), np.where(penalised, rest, upper)
     free_fit = problem._replace(lower=pinned[0], upper=pinned[1], standardize=False)
     solver = open_solver(free_fit._replace(tol=1e-12, max_iter=100))
-    checked(problem, solver.run(1e-100, 0.0))
+    run(problem, solver, 1e-100, 0.0)
     slopes = solver.loss_gradient().reshape(-1, problem.n_outputs)[: problem.n_features]
+    if not np.isfinite(slopes).all():
+        refuse(problem, Status.NOT_FINITE)
     urges = np.maximum(slopes.max(axis=1) * (lower < rest), -slopes.min(axis=1) * (upper > rest))
     if problem.standardize:
         variances = solver.column_variances()
@@ -100,7 +103,7 @@ def _ridge_range(problem: Problem, factors: Floats, n_rows: float) -> tuple[floa
     what a typical column needs even when the signal is very strong."""
     variances = open_solver(problem).column_variances()
     if not np.isfinite(variances).all():
-        checked(problem, open_solver(problem).run(0.0, 1.0))
+        refuse(problem, Status.NOT_FINITE)
     usable = _in_reach(problem, factors, np.sqrt(variances))
     if not usable.any():
         return 1.0, 1e-3

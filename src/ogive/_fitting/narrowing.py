@@ -89,6 +89,7 @@ class Narrowing:
 
     def widen_solution(self, solution: Solution) -> Solution:
         solution.coef = self.widen(solution.coef)
+        self.widen_positions(solution)
         if solution.history is not None and solution.history.coef is not None:
             solution.history.coef = self.widen(solution.history.coef)
         return solution
@@ -96,7 +97,12 @@ class Narrowing:
     def widen_path(self, path: Path) -> Path:
         path.coefs = stored(path, "coefs").spread(self.columns, self.whole.n_features)
         path.feature_names = self.whole.feature_names
+        self.widen_positions(path)
         return path
+
+    def widen_positions(self, result: Solution | Path) -> None:
+        if result.separating_columns is not None:
+            result.separating_columns = self.columns[result.separating_columns].astype(np.intp)
 
 
 def _may_have_empty_columns(X: Any) -> bool:

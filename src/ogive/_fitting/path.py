@@ -1,6 +1,6 @@
 """Fits a problem at several strengths, each starting from the one before."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -10,19 +10,19 @@ from ogive._fitting.compact import Compact, stored
 from ogive._fitting.compiled import (
     Start,
     blas_limit,
-    checked,
-    open_solver,
-    read,
-    start_arrays,
+    new_solver,
+    run,
     strengths,
 )
 from ogive._fitting.narrowing import Narrowing
-from ogive._fitting.outliers import bulk_variances
+from ogive._fitting.normal_equations import Restated
 from ogive._fitting.problem import Problem
-from ogive._fitting.results import Path, Status
+from ogive._fitting.results import Path, Solution, Status
 from ogive._fitting.row_space import RowSpace
-from ogive._inputs.table import Table
 from ogive._inputs.validation import Floats, as_floats
+from ogive._solvers.solver import Origin
+
+Pairs = list[tuple[float, float]]  # of l1 and l2
 
 
 def fit_path(
@@ -64,25 +64,16 @@ def _run_path(
     on_point: Callable[[], object] | None,
 ) -> Path:
     pairs = [strengths(alpha, l1_ratio) for alpha in alphas.tolist()]
-    newton, reports = open_solver(problem), np.empty((4, len(alphas)))
-    space = RowSpace.suiting(problem, newton.data, l1_ratio, 0.0) if len(alphas) > 1 else None
+    order = np.argsort(-alphas, kind="stable").tolist()
     points: list[Any] = [None] * len(alphas)
-    if space is None:
-        intercepts = np.empty((len(alphas), *problem.coef_shape[:-1]))
-    else:
-        smaller = _run_path(space.problem, alphas, l1_ratio, None, None)
-        coefs, intercepts = space.expand(smaller.coefs), smaller.intercepts
-    plain = problem.loss.quadratic or space or type(problem.X) is Table
-    newton.expect_path(None if plain else bulk_variances(problem, newton.data))
-    if start is not None:
-        newton.start_from(*start_arrays(problem, start), False)
-    for place in np.argsort(-alphas, kind="stable").tolist():
-        if space is not None:
-            newton.start_from(*start_arrays(problem, (coefs[place], intercepts[place])), True)
-        status = checked(problem, newton.run(*pairs[place]))
-        coef, intercepts[place] = read(problem, newton)
-        points[place] = Compact.whole(coef).pruned()
-        reports[:, place] = newton.objective, newton.gap, newton.n_iter, status
+    intercepts = np.empty((len(alphas), *problem.coef_shape[:-1]))
+    reports, separating_columns = np.empty((4, len(alphas))), None
+    solutions = _solutions(problem, [pairs[place] for place in order], start)
+    for place, solution in zip(order, solutions, strict=True):
+        points[place], intercepts[place] = Compact.whole(solution.coef).pruned(), solution.intercept
+        reports[:, place] = solution.objective, solution.gap, solution.n_iter, solution.status
+        if separating_columns is None:
+            separating_columns = solution.separating_columns
         if on_point is not None:
             on_point()
     n_iter, statuses = reports[2:].astype(np.int64)
@@ -100,5 +91,58 @@ def _run_path(
         feature_names=problem.feature_names,
         encoding=problem.encoding,
         handle_unknown=problem.handle_unknown,
+        separating_columns=separating_columns,
         needs_offset=problem.offset is not None,
     )
+
+
+def _solutions(problem: Problem, pairs: Pairs, start: Start | None) -> Iterator[Solution]:
+    """For falling strengths: by a smaller, equivalent problem if there is one, and else on X."""
+    space = (
+        RowSpace.suiting(problem, pairs[0][0], pairs[-1][1] / len(pairs))
+        if len(pairs) > 1
+        else None
+    )
+    if space is not None:
+        coefs, intercepts = zip(
+            *((each.coef, each.intercept) for each in _on_columns(space.problem, pairs, None)),
+            strict=True,
+        )
+        starts = zip(*space.expand(np.array(coefs), np.array(intercepts)), strict=True)
+        solver = new_solver(problem)
+        for pair, own_start in zip(pairs, starts, strict=True):
+            yield run(problem, solver, *pair, own_start, Origin.SOLUTION)
+    else:
+        yield from _on_columns(problem, pairs, start)
+
+
+def _on_columns(problem: Problem, pairs: Pairs, start: Start | None) -> Iterator[Solution]:
+    n_done = 0
+    for solution in _by_normal_equations(problem, pairs, start):
+        n_done, start = n_done + 1, (solution.coef, solution.intercept)
+        yield solution
+    if n_done < len(pairs):
+        yield from _in_turn(problem, new_solver(problem), pairs[n_done:], start)
+
+
+def _by_normal_equations(problem: Problem, pairs: Pairs, start: Start | None) -> Iterator[Solution]:
+    """For as long as they keep enough digits."""
+    restated = Restated.suiting(problem, len(pairs) // 2, penalised=any(pairs[-1]))
+    if restated is None:
+        return
+    target = restated.own_target()
+    solver = restated.solver(target.anchors()[0], problem.n_threads)
+    for solution in _in_turn(problem, solver, pairs, start):
+        if not solution.converged:
+            return
+        solution.intercept = restated.intercepts(target.means[0], solution.coef)
+        yield solution
+
+
+def _in_turn(
+    problem: Problem, solver: Any, pairs: Pairs, start: Start | None
+) -> Iterator[Solution]:
+    solver.expect_path()
+    yield run(problem, solver, *pairs[0], start)
+    for pair in pairs[1:]:
+        yield run(problem, solver, *pair, None, Origin.LAST)

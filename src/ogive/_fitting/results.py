@@ -59,6 +59,9 @@ class Solution:
     converged : bool
     status : Status
     history : History or None
+    separating_columns : array of int, or None
+        If the classes are separated, the positions of the coefficients that grow without limit.
+        For a batch, those of the first such fit.
     coef_names : array of str
     """
 
@@ -72,6 +75,7 @@ class Solution:
     converged: Any
     status: Any
     history: History | None = None
+    separating_columns: NDArray[np.intp] | None = field(default=None, repr=False)
     feature_names: NDArray[np.object_] | None = field(default=None, repr=False)
     encoding: Encoding | None = field(default=None, repr=False)
 
@@ -79,6 +83,11 @@ class Solution:
     def coef_names(self) -> NDArray[np.object_]:
         """A name for each coefficient."""
         return coef_names(self.encoding, self.feature_names, self.coef.shape[-1])
+
+    def store(self, number: int, one: "Solution") -> None:
+        """Put one fit in its place in this batch."""
+        for name in "coef", "intercept", "objective", "gap", "n_iter", "converged", "status":
+            getattr(self, name)[number] = getattr(one, name)
 
 
 @dataclass
@@ -112,6 +121,7 @@ class Path:
     deviations: Compact | None = None  # of the columns in use, by which plots rank them
     encoding: Encoding | None = None
     handle_unknown: str = "warn"
+    separating_columns: NDArray[np.intp] | None = None  # of the strongest separated fit
 
     @property
     def coef_names(self) -> NDArray[np.object_]:

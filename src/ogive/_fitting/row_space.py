@@ -1,4 +1,4 @@
-"""Wide dense L2 problems, restated with one column for each row.
+"""Wide L2 problems, restated with one column for each row.
 
 Under L2 the optimum lies in the span of the rows. With K = X·D·Xᵀ = L·Lᵀ, for D the inverse
 penalty weights, the problem on the columns of L has the same optimum, and is n by n. Its
@@ -12,31 +12,40 @@ from typing import Any
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
-from ogive import _kernels
 from ogive._data.access import Access
-from ogive._data.memory import InMemory
-from ogive._fitting.problem import Problem, pose
-from ogive._inputs.matrices import wrap
+from ogive._fitting.compiled import open_solver
+from ogive._fitting.problem import Problem
+from ogive._fitting.row_kernel import row_kernel
+from ogive._inputs.matrices import is_sparse
 from ogive._inputs.validation import Floats
+from ogive._runtime.threads import new_team
 from ogive._scoring import Scorer
 
-_MAX_ROWS = 2000  # as for any Gram matrix
+_MAX_ROWS = 5000  # as for any Gram matrix
 _WIDTH_PER_ROW = 3  # a narrower X would not shrink enough
 _FEWEST_COLUMNS = 200  # below it, the plain Gram matrix is cheaper than this set-up
-_DOMINANT = 1e6  # a column whose square is this far above the usual variance would swamp K
+_ILL_CONDITIONED = 1e7  # past this, rounding hides the penalty from any step on X itself
+_DOMINANT = 1e6  # a column whose square is this far above the n-th largest would swamp K
 _PASSES_PER_ROOT_CONDITION = 2.3  # of L-BFGS, as counted on wide data
-_TIGHTER = 1e-6  # the check on X is a bound, and far stricter than the smaller problem's gap
+_TIGHTER = 1e-6  # the proof on X is far stricter than that on the smaller problem
 
 
-def _saves_passes(problem: Problem, l2: float, n_targets: int) -> bool:
-    """Compare the cost, in passes over X, with what L-BFGS would need at this conditioning."""
+def _pays(problem: Problem, l2: float) -> bool:
+    """Compare its work, in nanoseconds, with what L-BFGS would need at this conditioning."""
     n, p, X = problem.n_samples, problem.n_features, problem.X
-    variance = 0.5 * np.mean((X[0].astype(float) - X[n // 2]) ** 2)
-    curvature = problem.loss.largest_curvature
-    condition = curvature * (1.0 if problem.standardize else variance) * p / n / max(l2, 1e-300)
-    newton_steps = 1 if problem.loss.quadratic else 5
-    kernel_passes, step_passes = n / 20, n * n / (15 * p)  # BLAS's speed against memory's
-    passes = (kernel_passes + newton_steps * step_passes) / problem.n_outputs**0.5 / n_targets
+    if is_sparse(X):
+        pass_work, kernel_work = X.nnz + 10.0 * n, 10.0 * n * n + 0.01 * X.nnz * n
+        row_square = float(np.square(X.data[:: X.nnz // 1000 + 1], dtype=float).mean()) * X.nnz / n
+    else:
+        pass_work, kernel_work = 0.2 * n * p, 0.01 * n * n * p
+        row_square = 0.5 * np.sum((X[0].astype(float) - X[n // 2]) ** 2)
+    heaviest = 1.0 if problem.weights is None else problem.weights.max() / problem.weights.mean()
+    condition = problem.loss.largest_curvature * (p if problem.standardize else row_square)
+    condition *= heaviest / n / max(l2, 1e-300)
+    if p < max(_WIDTH_PER_ROW * n, _FEWEST_COLUMNS) and not condition > _ILL_CONDITIONED:
+        return False
+    work = kernel_work + (1 if problem.loss.quadratic else 5) * n**3 / 75
+    passes = work / pass_work / problem.n_outputs**0.5 / (problem.n_targets or 1)
     return bool(passes < _PASSES_PER_ROOT_CONDITION * condition**0.5)
 
 
@@ -44,66 +53,68 @@ class RowSpace:
     """`problem` has the columns of L and then, as they are, X's unpenalised and dominant ones."""
 
     @classmethod
-    def suiting(
-        cls, problem: Problem, data: Any, l1: float, l2: float, n_targets: int = 1
-    ) -> RowSpace | None:
+    def suiting(cls, problem: Problem, l1: float, l2: float) -> RowSpace | None:
         n, p = problem.n_samples, problem.n_features
-        if l1 or p < max(_WIDTH_PER_ROW * n, _FEWEST_COLUMNS) or n > _MAX_ROWS:
+        if l1 or not n < p or not problem.X.size or n > _MAX_ROWS or problem.lower is not None:
             return None
-        in_place = isinstance(data, InMemory) and isinstance(problem.X, np.ndarray)
-        if not in_place or problem.lower is not None:
+        if problem.chunks is not None or not (
+            isinstance(problem.X, np.ndarray) or is_sparse(problem.X)
+        ):
             return None
         with np.errstate(all="ignore"):  # the solver names a value that is not finite
-            if not _saves_passes(problem, l2, n_targets):
+            if not _pays(problem, l2):
                 return None
-            columns = Access(data)
+            solver = open_solver(problem.target(0) if problem.n_targets else problem)
+            columns = Access(solver.data)
             means, variances = columns.column_moments()
+            means += columns.shift()
             weights = np.ones(p) if problem.factors is None else problem.factors
             if problem.standardize:
-                weights = weights * np.where(variances > 0, variances, 1.0)
-            sizes = (variances + (means + columns.shift()) ** 2) / weights
-            spreads = (variances / weights)[(variances > 0) & (weights > 0)][::16]
-            spanned = sizes <= _DOMINANT * (np.median(spreads) if len(spreads) else 0.0)
-        if p - spanned.sum() > n or not len(spreads) or not np.isfinite(variances).all():
+                deviating = solver.column_variances()
+                weights = weights * np.where(deviating > 0, deviating, 1.0)
+            spreads = np.where(weights > 0, variances / weights, 0.0)
+            limit = _DOMINANT * np.partition(spreads, -n)[-n]
+            # An intercept absorbs any shift, but the kernel can only take one from a copy.
+            is_offset = (
+                problem.fit_intercept
+                and not is_sparse(problem.X)
+                and np.count_nonzero(means**2 > limit * weights) > n / 8
+            )
+            spanned = (variances + (0.0 if is_offset else means**2)) / weights <= limit
+        if p - spanned.sum() > n or not limit > 0 or not np.isfinite(variances).all():
             return None
-        return cls(problem, data.team, weights, spanned)
+        return cls(problem, weights, spanned, means if is_offset else None)
 
-    def __init__(self, whole: Problem, team: Any, weights: Floats, spanned: np.ndarray) -> None:
-        self.X, self.n_jobs, self.kept = whole.X, whole.n_threads, np.flatnonzero(~spanned)
+    def __init__(
+        self, whole: Problem, weights: Floats, spanned: np.ndarray, centres: Floats | None
+    ) -> None:
+        self.X = whole.X if centres is None else whole.X - centres
+        self.centres, self.n_jobs, self.kept = centres, whole.n_threads, np.flatnonzero(~spanned)
         self.inverses = np.divide(1.0, weights, out=np.zeros_like(weights), where=spanned)
-        columns = _kernels.losses.SquaredLoss(np.zeros(len(weights)), self.inverses)
-        transposed = Access(InMemory(wrap(self.X.T), columns, team, False))
-        transposed.prepare()
-        transposed.select()
-        kernel = transposed.gram() * self.inverses.sum()
+        kernel = row_kernel(self.X, self.inverses, new_team(self.n_jobs))
         factor, pivots, rank, _ = lapack.dpstrf(kernel.T, lower=1, overwrite_a=1)
         factor, self.pivots = np.tril(factor[:, :rank]), pivots[:rank] - 1
         self.triangle = factor[:rank]
         matrix = np.empty((len(kernel), rank + len(self.kept)))
         matrix[pivots - 1, :rank] = factor
-        matrix[:, rank:] = self.X[:, self.kept]
-        self.problem = pose(
-            matrix,
-            whole.y,
-            loss=whole.loss.name,
-            sample_weight=whole.weights,
-            offset=whole.offset,
-            penalty_factor=np.concatenate([np.ones(rank), weights[self.kept]]),
-            fit_intercept=whole.fit_intercept,
-            n_classes=whole.n_classes,
+        kept = self.X[:, self.kept]
+        matrix[:, rank:] = kept.toarray() if is_sparse(kept) else kept
+        self.problem = whole._replace(
+            X=matrix,
+            factors=np.concatenate([np.ones(rank), weights[self.kept]]),
+            standardize=False,
             tol=whole.tol * _TIGHTER,
-            max_iter=whole.max_iter,
-            n_jobs=whole.n_threads,
         )
 
-    def expand(self, smaller: Floats) -> Floats:
-        """Coefficients for X, from the smaller problem's, along the last axis."""
+    def expand(self, smaller: Floats, intercept: Any) -> tuple[Floats, Any]:
+        """Coefficients for X, from the smaller problem's along the last axis, and the intercept."""
         stack, rank = smaller.reshape(-1, smaller.shape[-1]), len(self.pivots)
-        row_weights = np.zeros((len(stack), len(self.X)))
+        row_weights = np.zeros((len(stack), self.X.shape[0]))
         row_weights[:, self.pivots] = solve_triangular(
             self.triangle, stack[:, :rank].T, trans="T", lower=True, check_finite=False
         ).T
         spanned = Scorer(row_weights, np.zeros(len(stack))).scores(self.X.T, n_jobs=self.n_jobs)
         coef = np.multiply(spanned.T.reshape(len(stack), -1), self.inverses, order="C")
         coef[:, self.kept] = stack[:, rank:]
-        return coef.reshape(*smaller.shape[:-1], -1)
+        coef = coef.reshape(*smaller.shape[:-1], -1)
+        return coef, intercept if self.centres is None else intercept - coef @ self.centres

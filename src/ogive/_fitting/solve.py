@@ -15,6 +15,7 @@ from ogive._fitting.path import fit_path
 from ogive._fitting.problem import Problem, pose
 from ogive._fitting.results import Path, Solution
 from ogive._fitting.warnings import warn_unless_converged
+from ogive._runtime.progress import progress
 
 
 def start_point(coef_init: Any, intercept_init: Any) -> tuple[Any, Any] | None:
@@ -151,13 +152,8 @@ def solve_path(
         alpha_grid(problem, int(alphas), l1_ratio, eps) if isinstance(alphas, Integral) else alphas
     )
     start = without_references(problem, start_point(coef_init, intercept_init))
-    if verbose:
-        from tqdm.auto import tqdm
-
-        with tqdm(total=len(grid), desc="path", unit="alpha") as bar:
-            path = fit_path(problem, grid, l1_ratio, start=start, on_point=bar.update)
-    else:
-        path = fit_path(problem, grid, l1_ratio, start=start)
+    with progress(np.size(grid), verbose, "path") as advance:
+        path = fit_path(problem, grid, l1_ratio, start=start, on_point=advance)
     finish_table_path(path, problem)
     warn_unless_converged(path, problem.tol)
     return with_deviations(path, problem)

@@ -5,6 +5,7 @@ import numpy as np
 from ogive._fitting.results import Path, Solution, Status
 from ogive._runtime.alerts import warn
 
+_NAMES_SHOWN = 8  # a longer list buries the message
 _ADVICE = {
     Status.MAX_ITER: "It ran out of iterations: raise max_iter, or strengthen the penalty.",
     Status.STALLED: "No step lowers the objective further: raise tol, or strengthen the penalty.",
@@ -23,6 +24,16 @@ class ConvergenceWarning(UserWarning):
 
 class SeparationWarning(ConvergenceWarning):
     """The classes can be separated and nothing is penalised, so no finite optimum exists."""
+
+
+def _listed(result: Solution | Path) -> str:
+    if result.separating_columns is None:
+        return ""
+    names = [
+        repr(str(name)) for name in result.coef_names[result.separating_columns[:_NAMES_SHOWN]]
+    ]
+    n_more = len(result.separating_columns) - len(names)
+    return ": " + ", ".join(names) + (f" and {n_more} more" if n_more else "")
 
 
 def warn_unless_converged(
@@ -56,8 +67,8 @@ def warn_unless_converged(
         if status == Status.SEPARATED:
             warn(
                 f"{subject} found no finite optimum: unpenalised columns separate the classes, "
-                "wholly or in part, so their coefficients grow without limit. "
-                "Add a penalty, or drop those columns.",
+                "wholly or in part, so their coefficients grow without limit. Add a penalty, or "
+                f"drop those columns{_listed(result)}.",
                 separation,
             )
         elif status in _FAILURES:

@@ -6,6 +6,8 @@ This file is compiled with reassociation, which lets its sums vectorise.
 """
 
 from cython cimport floating
+from libc.float cimport FLT_EPSILON
+from libc.math cimport fabs
 
 from ogive._kernels.hints cimport prefetch_range, unaliased
 from ogive._kernels.matrix cimport Block, Matrix, Tile
@@ -27,6 +29,8 @@ cdef enum:
     GEMM_BLOCK_ENTRIES = 49152
     SMALL_COPY_ENTRIES = 1 << 21  # a copy up to this size is outside the memory budget
     LARGEST_COPY_ENTRIES = 1 << 25  # X may be a memory map, far larger than memory
+
+cdef double ROUGH_ZERO = 1e-25
 
 ctypedef fused tile_entry:
     float
@@ -175,7 +179,7 @@ cdef void add_product(
 
 
 cdef void load_rows(
-    DenseMatrix X, const floating[:, ::1] A, index start, index stop, unaliased out
+    DenseMatrix X, const floating[:, ::1] A, index start, index stop, tile_entry* out
 ) noexcept nogil:
     cdef index i, j, p = X.n_columns
     cdef const double* shift = X.shift
@@ -187,6 +191,25 @@ cdef void load_rows(
         for i in range(start, stop):
             for j in range(p):
                 out[(i - start) * p + j] = A[i, j] - shift[j]
+
+
+cdef void add_rough_product(
+    Block* block, index p, const double* vectors, unaliased out, bint transposed, bint square
+) noexcept nogil:
+    """The product with a block that was loaded in float32."""
+    cdef index i, rows = block.stop - block.start
+    cdef index n_in = (rows if transposed else p) * block.width
+    cdef index n_out = (p if transposed else rows) * block.width
+    cdef float* X = <float*> block.scratch
+    cdef float* narrow = X + rows * p
+    cdef float* product = narrow + n_in
+    for i in range(rows * p if square else 0):
+        X[i] *= X[i]
+    for i in range(n_in):  # a subnormal would slow the product many times over
+        narrow[i] = <float> (vectors[i] if fabs(vectors[i]) > ROUGH_ZERO else 0.0)
+    blas.single_product(X, transposed, narrow, product, rows, p, block.width)
+    for i in range(n_out):
+        out[i] += product[i]
 
 
 cdef void gather_tile(
@@ -256,7 +279,7 @@ cdef class DenseMatrix(Matrix):
             self.doubles = self.lines
         n_rows, n_columns = X.shape
         self.set_shape(n_rows, n_columns, n_rows * n_columns)
-        self.entry_work = 0.1
+        self.entry_work, self.epsilon = 0.1, FLT_EPSILON if self.single else self.epsilon
 
     cdef void shift_to_median(self, const index* rows, const double* weights) noexcept nogil:
         self.shifted = True
@@ -268,7 +291,8 @@ cdef class DenseMatrix(Matrix):
     cdef index block_rows(self, index width) noexcept nogil:
         cdef index p = max(self.n_columns, 1)
         if width > 1:
-            return min(max(GEMM_BLOCK_ENTRIES // p // 8 * 8, 16), 256)
+            # Each block also reads and adds up p × width numbers, so wide products need tall ones.
+            return min(max(GEMM_BLOCK_ENTRIES // p, 4 * width, 16) // 8 * 8, 256)
         if self.by_columns:
             if p > MANY_COLUMNS:  # so two long streams are the best there is
                 return min(max((self.n_rows + 1) // 2, 64), 2048)
@@ -278,21 +302,29 @@ cdef class DenseMatrix(Matrix):
         return min(ROW_BLOCK_ENTRIES // p // 32 * 32, 256)
 
     cdef index scratch_size(self, index width) noexcept nogil:
-        return min(self.block_rows(width), self.n_rows) * self.n_columns if width > 1 else 0
+        cdef index rows = min(self.block_rows(width), self.n_rows), p = self.n_columns
+        return max(rows * p, (rows * p + (rows + p) * width) // 2 + 1) if width > 1 else 0
 
     cdef void load(self, Block* block) noexcept nogil:
         if block.width == 1:
             return
-        if self.single:
-            load_rows[float](self, self.singles, block.start, block.stop, block.scratch)
+        cdef float* narrow = <float*> block.scratch
+        if self.single and self.rough:
+            load_rows[float, float](self, self.singles, block.start, block.stop, narrow)
+        elif self.single:
+            load_rows[float, double](self, self.singles, block.start, block.stop, block.scratch)
+        elif self.rough:
+            load_rows[double, float](self, self.doubles, block.start, block.stop, narrow)
         else:
-            load_rows[double](self, self.doubles, block.start, block.stop, block.scratch)
+            load_rows[double, double](self, self.doubles, block.start, block.stop, block.scratch)
 
     cdef inline void product(
         self, Block* block, const double* vectors, double* out, bint transposed, bint square
     ) noexcept nogil:
         cdef index i, rows = block.stop - block.start, p = self.n_columns
-        if block.width > 1:
+        if block.width > 1 and self.rough:
+            add_rough_product(block, p, vectors, out, transposed, square)
+        elif block.width > 1:
             for i in range(rows * p if square else 0):
                 block.scratch[i] *= block.scratch[i]
             if transposed:

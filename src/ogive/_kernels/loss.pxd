@@ -1,25 +1,36 @@
 from ogive._runtime.workspace cimport Workspace, index
 
-# What a pass adds up beside its vector.
+# What a pass finds beside its vector: one sum and two maxima. Each method says what they mean.
 cdef struct Tally:
     double total
-    double reach  # the largest change of a score that still has curvature
+    double rise, fall
+
+# Which second derivative stands for a classifier's row. Least squares has only one.
+cdef struct Curvature:
+    double floor  # a misclassified row keeps this share of its residual as curvature
+    double cutoff  # a smaller probability counts as zero
+    bint uniform  # as if every score were zero
 
 
 # Methods work on rows start … stop. Their arrays hold those rows only, n_outputs to a row.
 cdef class Loss(Workspace):
     cdef const double[::1] y
-    cdef const double[::1] weights
+    cdef const double[::1] given_weights
     cdef const double[::1] offset
-    cdef bint weighted, has_offset, cautious
+    cdef const double* weights  # the given ones, or `scaled_weights`
+    cdef double* scaled_weights
+    cdef bint weighted, has_offset
     cdef readonly index n_rows, n_outputs
     cdef readonly bint quadratic
     cdef double row_work
     cdef public double baseline  # taken from y, so that a huge mean costs no digits
-    cdef double* scores  # of all rows, at the point evaluated last
+    cdef double* residuals  # of all rows, unweighted, at the point evaluated last
     cdef double* curvature  # of all rows, once `store_curvature` has run there
+    cdef Curvature kind
 
     cdef int prepare(self) except -1 nogil
+    cdef (double, double) weight_range(self) noexcept nogil
+    cdef int scale_weights(self, double scale) except -1 nogil
     cdef index sample_row(self, double position) noexcept nogil
     cdef void add_totals(self, index start, index stop, double* totals) noexcept nogil
     cdef double null_model(self, const double* totals, double* intercepts) noexcept nogil
@@ -31,8 +42,12 @@ cdef class Loss(Workspace):
     cdef void store_curvature(self, index start, index stop) noexcept nogil
     cdef void diagonal(self, index start, index stop, double* out) noexcept nogil
     cdef void coupling(self, index row, double* out) noexcept nogil
-    cdef void bend(
-        self, index start, index stop, const double* intercepts, double* values, double* sums
+    cdef void apply_curvature(
+        self, index start, index stop, const double* intercepts, double* values, double* sums,
+        Tally* tally,
+    ) noexcept nogil
+    cdef void margins(
+        self, index start, index stop, const double* intercepts, const double* values, Tally* tally
     ) noexcept nogil
 
     cdef inline double target(self, index row) noexcept nogil:

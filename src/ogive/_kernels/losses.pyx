@@ -6,23 +6,19 @@ Sums run in LANES separate accumulators, so the loops vectorise without reassoci
 from libc.math cimport INFINITY, fabs, log, log1p, sqrt
 
 from ogive._kernels.loss cimport (
-    INVALID_ROWS, OUTPUT_TOTALS, SPREAD_TOTAL, WEIGHT_TOTAL, Loss, Tally,
+    INVALID_ROWS, OUTPUT_TOTALS, SPREAD_TOTAL, WEIGHT_TOTAL, Curvature, Loss, Tally,
 )
-from ogive._kernels.scalar cimport (
-    exp_from_row_maxima, exp_negative, log1p_unit, sigmoid, softmax_rows,
-)
-from ogive._runtime.vectors cimport ceil_divide, clear, copy
+from ogive._kernels.scalar cimport exp_negative, log1p_unit, sigmoid
+from ogive._runtime.vectors cimport ceil_divide, clear
 from ogive._runtime.workspace cimport index
 
 cdef enum:
     LANES = 32
+    ROW_LANES = 8  # within one row's classes
     RUN_ROWS = 512  # so many factors of at most 2 cannot overflow
 
-# Past this score the curvature has underflowed, so no change of it misleads a Newton step.
-cdef double FLAT_SCORE = 700.0
-# A badly wrong row keeps this much curvature, so that no Newton step is infinite.
-cdef double CURVATURE_FLOOR = 1e-8
-cdef double CAUTIOUS_FLOOR = 0.15  # early on: no row then asks for a step of more than about 7
+cdef double LEAST_VARIANCE = 1e-30  # no outlier makes a smaller one matter to the Hessian
+cdef double LOST_PROBABILITY = 1e-12  # of its row's residual; a smaller one has no digits left
 
 
 cdef inline double lane_sum(double* lanes) noexcept nogil:
@@ -47,8 +43,20 @@ cdef inline bint valid_weight(double weight) noexcept nogil:
     return (weight >= 0.0) & (weight < INFINITY)
 
 
-cdef inline double score_change(double old, double new, double weight) noexcept nogil:
-    return fabs(new - old) if (fabs(old) < FLAT_SCORE) & (weight > 0.0) else 0.0
+cdef inline double variance(double y, double residual) noexcept nogil:
+    """μ·(1 − μ) for μ = y + residual. Nothing cancels when the row fits well."""
+    return (y + residual) * ((1.0 - y) - residual)
+
+
+cdef inline double change_factor(double old, double new) noexcept nogil:
+    return (max(old, new) + LEAST_VARIANCE) / (max(min(old, new), 0.0) + LEAST_VARIANCE)
+
+
+cdef inline double usable(double value, double residual, Curvature kind) noexcept nogil:
+    """A probability or a variance, cut off or floored as `kind` says."""
+    cdef double size = fabs(residual)
+    cdef double floor = kind.floor * size if size > 2.0 * value else 0.0
+    return max(value if value > max(kind.cutoff, LOST_PROBABILITY * size) else 0.0, floor)
 
 
 cdef inline double compound(double a, double b) noexcept nogil:
@@ -150,12 +158,13 @@ cdef class ScalarLoss(Loss):
         bint revisited,
     ) noexcept nogil:
         """Returns the residuals' sum. Rows of weight 0 or 1 share one logarithm."""
-        cdef double[LANES] losses, tails, loss_lanes, tail_lanes, residual_lanes, reach_lanes
+        cdef double[LANES] losses, tails, loss_lanes, tail_lanes, residual_lanes, moves, factors
         cdef const double* weights
         cdef double* z
         cdef index strip, first, count, i
         for i in range(LANES):  # computed, since gcc would use a slow string store for zeros
-            loss_lanes[i] = tail_lanes[i] = residual_lanes[i] = reach_lanes[i] = ONES[i] - 1.0
+            loss_lanes[i] = tail_lanes[i] = residual_lanes[i] = ONES[i] - 1.0
+            moves[i] = factors[i] = ONES[i] - 1.0
         for strip in range(ceil_divide(stop - start, LANES)):
             first, z = start + strip * LANES, values + strip * LANES
             count, weights = min(<index> LANES, stop - first), self.weights_from(first)
@@ -166,13 +175,11 @@ cdef class ScalarLoss(Loss):
             if self.quadratic:
                 half_squared_error(self.y, self.baseline, first, count, z, losses)
             else:
-                for i in range(count if revisited else 0):
-                    reach_lanes[i] = max(
-                        reach_lanes[i], score_change(self.scores[first + i], z[i], weights[i])
-                    )
-                for i in range(count if self.scores != NULL else 0):
-                    self.scores[first + i] = z[i]
                 cross_entropy(self.y, first, count, z, losses, tails)
+                if revisited:
+                    self.compare(first, count, z, moves, factors)
+                for i in range(count if self.residuals != NULL else 0):
+                    self.residuals[first + i] = z[i]
                 if not self.weighted or are_zeros_and_ones(weights, count):
                     for i in range(count):
                         tail_lanes[i] = compound(tail_lanes[i], weights[i] * tails[i])
@@ -186,24 +193,48 @@ cdef class ScalarLoss(Loss):
         tally.total += lane_sum(loss_lanes)
         if not self.quadratic:
             tally.total += lane_logarithm(tail_lanes)
-            tally.reach = max(tally.reach, lane_maximum(reach_lanes))
+            tally.rise = max(tally.rise, lane_maximum(moves))
+            tally.fall = max(tally.fall, lane_maximum(factors))
         return lane_sum(residual_lanes)
 
-    cdef void bend(
-        self, index start, index stop, const double* intercepts, double* values, double* sums
+    cdef inline void compare(
+        self, index first, index count, const double* new, double* moves, double* factors
     ) noexcept nogil:
-        cdef double[LANES] lanes
-        cdef double intercept = intercepts[0]
-        cdef index strip, first, i
-        clear(lanes, LANES)
+        cdef const double* old = self.residuals + first
+        cdef const double* weights = self.weights_from(first)
+        cdef double y, counted
+        cdef index i
+        for i in range(count):
+            y, counted = self.y[first + i], 1.0 if weights[i] > 0.0 else 0.0
+            moves[i] = max(moves[i], counted * fabs(new[i] - old[i]))
+            factors[i] = max(
+                factors[i], counted * change_factor(variance(y, old[i]), variance(y, new[i]))
+            )
+
+    cdef void apply_curvature(
+        self, index start, index stop, const double* intercepts, double* values, double* sums,
+        Tally* tally,
+    ) noexcept nogil:
+        cdef double[LANES] lanes, falls
+        cdef double change, mean, intercept = intercepts[0]
+        cdef const double* curvature
+        cdef const double* residuals
+        cdef index strip, first, count, i
+        for i in range(LANES):
+            lanes[i] = falls[i] = ONES[i] - 1.0
         for strip in range(ceil_divide(stop - start, LANES)):
-            first = strip * LANES
-            for i in range(min(<index> LANES, stop - start - first)):
-                values[first + i] = (
-                    (values[first + i] + intercept) * self.curvature[start + first + i]
-                )
-                lanes[i] += values[first + i]
+            first, count = start + strip * LANES, min(<index> LANES, stop - start - strip * LANES)
+            curvature, residuals = self.curvature + first, self.residuals + first
+            for i in range(0 if self.quadratic else count):
+                change, mean = values[i] + intercept, self.y[first + i] + residuals[i]
+                change *= mean if change > 0.0 else mean - 1.0
+                falls[i] = max(falls[i], change if curvature[i] > 0.0 else 0.0)
+            for i in range(count):
+                values[i] = (values[i] + intercept) * curvature[i]
+                lanes[i] += values[i]
+            values += LANES
         sums[0] += lane_sum(lanes)
+        tally.fall = max(tally.fall, lane_maximum(falls))
 
 
 cdef class LogisticLoss(ScalarLoss):
@@ -225,16 +256,27 @@ cdef class LogisticLoss(ScalarLoss):
 
     cdef void store_curvature(self, index start, index stop) noexcept nogil:
         cdef index i
-        cdef double tail, small, miss, floor = CAUTIOUS_FLOOR if self.cautious else CURVATURE_FLOOR
+        cdef Curvature kind = self.kind
         cdef double* curvature = self.curvature
-        cdef const double* scores = self.scores
-        for i in range(start, stop):
-            tail = exp_negative(-fabs(scores[i]))
-            small = tail / (1.0 + tail)
-            miss = (1.0 if scores[i] > 0.0 else 0.0) - self.y[i]
-            curvature[i] = max(small * (1.0 - small), floor * fabs(miss))
+        cdef const double* residuals = self.residuals
+        if kind.uniform:
+            for i in range(start, stop):
+                curvature[i] = 0.25
+        else:
+            for i in range(start, stop):
+                curvature[i] = usable(variance(self.y[i], residuals[i]), residuals[i], kind)
         for i in range(start, stop if self.weighted else start):
             curvature[i] *= self.weights[i]
+
+    cdef void margins(
+        self, index start, index stop, const double* intercepts, const double* values, Tally* tally
+    ) noexcept nogil:
+        cdef index i
+        cdef double change, y
+        for i in range(start, stop):
+            change, y = values[i - start] + intercepts[0] if self.weight(i) else 0.0, self.y[i]
+            tally.rise = max(tally.rise, change if y > 0.0 else -change)
+            tally.fall = max(tally.fall, -change if y > 0.0 else 0.0, change if y < 1.0 else 0.0)
 
 
 cdef class SquaredLoss(ScalarLoss):
@@ -245,7 +287,7 @@ cdef class SquaredLoss(ScalarLoss):
         self.quadratic = True
 
     cdef int prepare(self) except -1 nogil:
-        return 0  # the curvature does not depend on the scores, so none are kept
+        return 0  # the curvature does not depend on the scores, so no residuals are kept
 
     cdef double null_model(self, const double* totals, double* intercepts) noexcept nogil:
         intercepts[0] = totals[OUTPUT_TOTALS] / totals[WEIGHT_TOTAL]
@@ -263,11 +305,56 @@ cdef class SquaredLoss(ScalarLoss):
 
 
 cdef inline double row_sum(const double* row, index width) noexcept nogil:
+    cdef double[ROW_LANES] lanes
     cdef double total = 0.0
-    cdef index k
-    for k in range(width):
+    cdef index k, strip, whole = width // ROW_LANES if width >= 2 * ROW_LANES else 0
+    if whole:
+        for k in range(ROW_LANES):
+            lanes[k] = row[k]
+        for strip in range(1, whole):
+            for k in range(ROW_LANES):
+                lanes[k] += row[strip * ROW_LANES + k]
+        for k in range(ROW_LANES):
+            total += lanes[k]
+    for k in range(whole * ROW_LANES, width):
         total += row[k]
     return total
+
+
+cdef inline double row_maximum(const double* row, index width) noexcept nogil:
+    cdef double[ROW_LANES] lanes
+    cdef double top = row[0]
+    cdef index k, strip, whole = width // ROW_LANES if width >= 2 * ROW_LANES else 0
+    if whole:
+        for k in range(ROW_LANES):
+            lanes[k] = row[k]
+        for strip in range(1, whole):
+            for k in range(ROW_LANES):
+                lanes[k] = max(lanes[k], row[strip * ROW_LANES + k])
+        for k in range(ROW_LANES):
+            top = max(top, lanes[k])
+    for k in range(whole * ROW_LANES, width):
+        top = max(top, row[k])
+    return top
+
+
+cdef inline void compare_residuals(
+    const double* old, const double* new, index count, Tally* tally
+) noexcept nogil:
+    """For classes that a row either has or has not, whose variance is |r|·(1 − |r|)."""
+    cdef double[LANES] moves, factors
+    cdef index strip, i
+    for i in range(LANES):
+        moves[i] = factors[i] = ONES[i] - 1.0
+    for strip in range(ceil_divide(count, LANES)):
+        for i in range(min(<index> LANES, count - strip * LANES)):
+            moves[i] = max(moves[i], fabs(new[i] - old[i]))
+            factors[i] = max(
+                factors[i], change_factor(variance(0.0, fabs(old[i])), variance(0.0, fabs(new[i])))
+            )
+        old, new = old + LANES, new + LANES
+    tally.rise = max(tally.rise, lane_maximum(moves))
+    tally.fall = max(tally.fall, lane_maximum(factors))
 
 
 cdef class MultinomialLoss(Loss):
@@ -297,55 +384,69 @@ cdef class MultinomialLoss(Loss):
             entropy -= share * intercepts[k]
         return entropy
 
-    cdef void settle_scores(
-        self, index row, const double* intercepts, double* z, Tally* tally, bint revisited
-    ) noexcept nogil:
-        cdef index k, width = self.n_outputs, label = <index> self.y[row]
-        cdef double* kept = self.scores + row * width
-        for k in range(width):
-            z[k] += intercepts[k]
-        for k in range(width if self.has_offset else 0):
-            z[k] += self.offset[row * width + k]
-        # Only differences of scores matter, so keep them relative to the row's own class.
-        cdef double own = z[label], reach = tally.reach, weight = self.weight(row)
-        for k in range(width if revisited else 0):
-            reach = max(reach, score_change(kept[k], z[k] - own, weight))
-        for k in range(width):
-            kept[k] = z[k] - own
-        tally.reach = reach
-
     cdef void evaluate(
         self, index start, index stop, const double* intercepts, double* values,
         double* sums, Tally* tally, bint revisited,
     ) noexcept nogil:
-        cdef index i, k, label, width = self.n_outputs
-        cdef double own, others, top, scale
+        cdef index i, k, width = self.n_outputs, count = (stop - start) * width
+        cdef double weight
         cdef double* row
+        cdef double* kept = self.residuals + start * width
         for i in range(start, stop):
-            self.settle_scores(i, intercepts, values + (i - start) * width, tally, revisited)
-        exp_from_row_maxima(values, stop - start, width)
+            tally.total += self.subtract_top(i, intercepts, values + (i - start) * width)
+        for i in range(count):
+            values[i] = exp_negative(values[i])
         for i in range(start, stop):
-            row, label = values + (i - start) * width, <index> self.y[i]
-            own, row[label], top = row[label], 0.0, self.scores[i * width + label]
-            others = row_sum(row, width)
-            for k in range(width if own < 1.0 else 0):
-                top = max(top, self.scores[i * width + k])
-            tally.total += self.weight(i) * (top + log1p(others + (own - 1.0)))
-            row[label], scale = -others, self.weight(i) / (others + own)
+            tally.total += self.normalise(i, values + (i - start) * width)
+        if revisited:
+            compare_residuals(kept, values, count, tally)
+        for i in range(start, stop):
+            row, weight = values + (i - start) * width, self.weight(i)
             for k in range(width):
-                row[k] *= scale
+                kept[k] = row[k]
+                row[k] *= weight
                 sums[k] += row[k]
+            kept += width
+
+    cdef inline double subtract_top(self, index i, const double* intercepts, double* z) noexcept nogil:
+        """Complete a row's scores, and make the largest 0. Returns its lead on the own class."""
+        cdef index k, width = self.n_outputs
+        for k in range(width):
+            z[k] += intercepts[k]
+        for k in range(width if self.has_offset else 0):
+            z[k] += self.offset[i * width + k]
+        cdef double top = row_maximum(z, width)
+        for k in range(width):
+            z[k] -= top
+        return -self.weight(i) * z[<index> self.y[i]]
+
+    cdef inline double normalise(self, index i, double* powers) noexcept nogil:
+        """Turn exp(z) into residuals, zero for a row with no weight. Returns log Σ exp(z)."""
+        cdef index k, label = <index> self.y[i], width = self.n_outputs
+        cdef double own = powers[label]
+        powers[label] = 0.0
+        cdef double others = row_sum(powers, width)
+        cdef double scale = (1.0 if self.weight(i) > 0.0 else 0.0) / (others + own)
+        powers[label] = -others
+        for k in range(width):
+            powers[k] *= scale
+        return self.weight(i) * log1p(others + (own - 1.0))
 
     cdef void store_curvature(self, index start, index stop) noexcept nogil:
         cdef index i, k, label, width = self.n_outputs
-        cdef double* row = self.curvature + start * width
-        copy(row, self.scores + start * width, (stop - start) * width)
-        softmax_rows(row, stop - start, width)
+        cdef double weight, cutoff = self.kind.cutoff
+        cdef const double* residuals
+        cdef double* row
         for i in range(start, stop):
-            row, label = self.curvature + i * width, <index> self.y[i]
-            row[label] = max(row[label], CAUTIOUS_FLOOR if self.cautious else CURVATURE_FLOOR)
+            row, residuals = self.curvature + i * width, self.residuals + i * width
+            label, weight = <index> self.y[i], self.weight(i)
+            if self.kind.uniform:
+                for k in range(width):
+                    row[k] = weight / width
+                continue
             for k in range(width):
-                row[k] *= self.weight(i)
+                row[k] = weight * residuals[k] if residuals[k] > cutoff else 0.0
+            row[label] = weight * usable(1.0 + residuals[label], residuals[label], self.kind)
 
     cdef void diagonal(self, index start, index stop, double* out) noexcept nogil:
         """a·(1 − a/Σa), with 1 − a/Σa as the sum of the others, which does not cancel."""
@@ -370,21 +471,36 @@ cdef class MultinomialLoss(Loss):
         for k in range(self.n_outputs):
             out[k] = a[k] * scale
 
-    cdef void bend(
-        self, index start, index stop, const double* intercepts, double* values, double* sums
+    cdef void apply_curvature(
+        self, index start, index stop, const double* intercepts, double* values, double* sums,
+        Tally* tally,
     ) noexcept nogil:
         cdef index i, k, label, width = self.n_outputs
         cdef double own, total, mean
         cdef const double* a
+        cdef double* spare = values + (stop - start) * width
         for i in range(start, stop):
             a, label = self.curvature + i * width, <index> self.y[i]
-            own, total, mean = values[label] + intercepts[label], 0.0, 0.0
+            own, total = values[label] + intercepts[label], row_sum(a, width)
             for k in range(width):
                 values[k] = values[k] + intercepts[k] - own
-                total += a[k]
-                mean += a[k] * values[k]
-            mean = mean / total if total > 0.0 else 0.0
+                spare[k] = a[k] * values[k]
+            mean = row_sum(spare, width) / total if total > 0.0 else 0.0
             for k in range(width):
+                spare[k] = mean - values[k] if a[k] > 0.0 else 0.0
                 values[k] = a[k] * (values[k] - mean)
                 sums[k] += values[k]
+            tally.fall = max(tally.fall, row_maximum(spare, width))
+            values += width
+
+    cdef void margins(
+        self, index start, index stop, const double* intercepts, const double* values, Tally* tally
+    ) noexcept nogil:
+        cdef index i, k, label, width = self.n_outputs
+        cdef double lead
+        for i in range(start, stop):
+            label = <index> self.y[i]
+            for k in range(width if self.weight(i) else 0):
+                lead = (values[label] + intercepts[label]) - (values[k] + intercepts[k])
+                tally.rise, tally.fall = max(tally.rise, lead), max(tally.fall, -lead)
             values += width

@@ -34,6 +34,8 @@ cdef class Matrix(Workspace):
     cdef readonly bint sparse
     cdef bint by_columns  # stored column after column
     cdef double entry_work  # nanoseconds per stored entry in one product
+    cdef readonly double epsilon  # the relative rounding of a stored entry
+    cdef bint rough  # products with several vectors may be made in float32
     cdef double* shift
     cdef bint shifted
 

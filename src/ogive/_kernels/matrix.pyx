@@ -1,5 +1,6 @@
 """The interface of a stored matrix: products with X − shift, a block of rows at a time."""
 
+from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY
 
 from ogive._runtime.vectors cimport clear
@@ -10,6 +11,7 @@ cdef class Matrix(Workspace):
 
     cdef int set_shape(self, index n_rows, index n_columns, index n_entries) except -1:
         self.n_rows, self.n_columns, self.n_entries = n_rows, n_columns, n_entries
+        self.epsilon = DBL_EPSILON
         self.reserve(&self.shift, n_columns)
         self.clear_shift()
         return 0
@@ -26,7 +28,7 @@ cdef class Matrix(Workspace):
             rows[k] = loss.sample_row(0.11 + 0.37 * k)
         if self.shifted:
             self.clear_shift()
-        self.shift_to_median(rows, &loss.weights[0] if loss.weighted else NULL)
+        self.shift_to_median(rows, loss.weights)
         return 0
 
     cdef void shift_to_median(self, const index* rows, const double* weights) noexcept nogil:

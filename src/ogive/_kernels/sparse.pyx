@@ -6,6 +6,7 @@ has an entry in every row with weight may get one. No other column's mean dwarfs
 """
 
 from cython cimport floating
+from libc.float cimport FLT_EPSILON
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memmove, memset
@@ -96,6 +97,7 @@ cdef class SparseMatrix(Matrix):
         self.starts = indptr.astype(np.int64, copy=False)
         self.sparse, self.by_columns, self.entry_work = True, by_columns, 0.5
         self.set_shape(shape[0], shape[1], self.starts[self.starts.shape[0] - 1])
+        self.epsilon = FLT_EPSILON if self.single else self.epsilon
 
     cdef void run(self, Operation operation, Request* request) noexcept nogil:
         request.by_columns = self.by_columns

@@ -39,3 +39,13 @@ cdef bint factorise(double* A, index size, index stride) noexcept nogil
 cdef void solve_lower(const double* U, index size, index stride, double* x) noexcept nogil
 cdef void solve_upper(const double* U, index size, index stride, double* x) noexcept nogil
 cdef void solve_columns(const double* U, index size, double* B, index columns) noexcept nogil
+cdef void solve_lower_tile(
+    const double* U, double* B, index size, index columns, index stride
+) noexcept nogil
+cdef void subtract_cross_product(
+    const double* A, double* out, index depth, index rows, index columns, index stride
+) noexcept nogil
+cdef void single_product(
+    const float* A, bint transposed, const float* B, float* out, index rows, index inner,
+    index columns,
+) noexcept nogil

@@ -199,3 +199,33 @@ cdef void solve_columns(const double* U, index size, double* B, index columns) n
     cdef int n = size, m = columns
     dtrsm("R", "L", "T", "N", &m, &n, &ONE, U, &n, B, &m)
     dtrsm("R", "L", "N", "N", &m, &n, &ONE, U, &n, B, &m)
+
+
+cdef void solve_lower_tile(
+    const double* U, double* B, index size, index columns, index stride
+) noexcept nogil:
+    """B = np.linalg.solve(U.T, B), for parts of one matrix"""
+    cdef int n = size, m = columns, lda = stride
+    dtrsm("R", "L", "T", "N", &m, &n, &ONE, U, &lda, B, &lda)
+
+
+cdef void subtract_cross_product(
+    const double* A, double* out, index depth, index rows, index columns, index stride
+) noexcept nogil:
+    """out -= A[:, :rows].T @ A, for A of shape (depth, columns), both parts of one matrix"""
+    cdef int m = columns, n = rows, k = depth, lda = stride
+    cdef double minus_one = -1.0
+    dgemm("N", "T", &m, &n, &k, &minus_one, A, &lda, A, &lda, &ONE, out, &lda)
+
+
+cdef void single_product(
+    const float* A, bint transposed, const float* B, float* out, index rows, index inner,
+    index columns,
+) noexcept nogil:
+    """out = A @ B or A.T @ B, for A of shape (rows, inner)"""
+    cdef int m = columns, n = rows, k = inner
+    cdef float zero = 0.0
+    if transposed:
+        sgemm("N", "T", &m, &k, &n, &SINGLE_ONE, B, &m, A, &k, &zero, out, &m)
+    else:
+        sgemm("N", "N", &m, &n, &k, &SINGLE_ONE, B, &m, A, &k, &zero, out, &m)

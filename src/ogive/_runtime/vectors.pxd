@@ -1,3 +1,4 @@
+from libc.math cimport INFINITY, nextafter
 from libc.string cimport memcpy, memset
 
 from ogive._runtime.workspace cimport index
@@ -60,3 +61,30 @@ cdef inline bint all_zero(const double* values, index count) noexcept nogil:
         if values[i] != 0.0:
             return False
     return True
+
+
+cdef inline index move_forward(double* values, index count, double level) noexcept nogil:
+    """Put the values above `level` first, and count them. A branch here would be missed."""
+    cdef index i, n_above = 0
+    cdef double value
+    for i in range(count):
+        value = values[i]
+        values[i], values[n_above] = values[n_above], value
+        n_above += value > level
+    return n_above
+
+
+cdef inline double largest(double* values, index count, index rank) noexcept nogil:
+    """The value with `rank` larger ones before it, by quickselect. Reorders `values`."""
+    cdef index n_above
+    cdef double pivot
+    while True:
+        pivot = values[<index> (uniform(0, count) * count)]
+        n_above = move_forward(values, count, pivot)
+        if rank < n_above:
+            count = n_above
+            continue
+        n_above += move_forward(values + n_above, count - n_above, nextafter(pivot, -INFINITY))
+        if rank < n_above:
+            return pivot
+        values, count, rank = values + n_above, count - n_above, rank - n_above

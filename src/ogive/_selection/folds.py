@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
@@ -16,6 +15,7 @@ from ogive._fitting.path import fit_path
 from ogive._fitting.problem import Problem
 from ogive._fitting.results import Path, Solution
 from ogive._inputs.matrices import check_finite
+from ogive._runtime.progress import progress
 from ogive._runtime.threads import thread_count
 from ogive._selection.dataset import Dataset
 from ogive._selection.fold_rows import without_weightless_rows
@@ -146,20 +146,6 @@ def cross_validate(
         run_in_order(partial(run, 1), tasks[:n_together], collect, n_threads)
         run_in_order(partial(run, n_threads), tasks[n_together:], collect, 1)
     return results
-
-
-@contextmanager
-def progress(
-    n_fits: int, verbose: int, title: str = "Cross-validating"
-) -> Iterator[Callable[..., object]]:
-    """Gives a function to call after each fit, or with their count. It moves a bar if `verbose`."""
-    if not verbose:
-        yield lambda count=1: None
-        return
-    from tqdm.auto import tqdm
-
-    with tqdm(total=n_fits, desc=title, unit="fit") as bar:
-        yield bar.update
 
 
 def _record(results: FoldResults, fold: int, row: int, path: _FoldPath) -> None:

@@ -12,9 +12,10 @@ from ogive._fitting.problem import Problem
 from ogive._fitting.results import Path
 from ogive._inputs.matrices import as_matrix
 from ogive._inputs.table import Table
+from ogive._runtime.progress import progress
 from ogive._runtime.threads import single_threaded_blas, thread_count
 from ogive._selection.dataset import Dataset
-from ogive._selection.folds import first_unconverged, progress
+from ogive._selection.folds import first_unconverged
 from ogive._selection.left_out import LeftOut
 from ogive._selection.pool import run_in_order
 from ogive._selection.ridge_design import Design

@@ -17,6 +17,9 @@ cdef class Model(Workspace):
     cdef double* gradient
 
     cdef Status prepare(self) except RAISED nogil
+    cdef double variance_above_rounding(self, index j) noexcept nogil
+    cdef int define_penalty(self) except -1 nogil
+    cdef int centre_on_medians(self, double* coef) except -1 nogil
     cdef void start_at_null(self) noexcept nogil
     cdef void write(self, const double* coef, const double* intercepts) noexcept nogil
     cdef void read(self, double* coef, double* intercepts) noexcept nogil

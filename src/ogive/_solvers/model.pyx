@@ -1,5 +1,8 @@
 """A problem's coefficients and penalty, and their conversion to and from the user's units."""
 
+from libc.math cimport INFINITY
+
+from ogive._data.base cimport ULPS
 from ogive._runtime.status cimport CONVERGED
 from ogive._runtime.vectors cimport clear
 
@@ -40,13 +43,22 @@ cdef class Model(Workspace):
             self.reserve(&self.variances, p)
             self.data.column_moments(self.means, self.variances)
             for j in range(p):
-                self.variances[j] = self.variances[j] or 1.0
-        self.penalty.define(
-            p, self.data.n_outputs, self.data.intercept, first_or_null(self.factors),
-            self.variances, first_or_null(self.lower), first_or_null(self.upper),
-        )
+                self.variances[j] = self.variance_above_rounding(j) or 1.0
+        self.define_penalty()
         self.start_at_null()
         return CONVERGED
+
+    cdef double variance_above_rounding(self, index j) noexcept nogil:
+        """0 for a column that is constant up to a few ulps of its entries."""
+        cdef double rounding = ULPS * self.data.epsilon * (self.means[j] + self.data.shift[j])
+        return 0.0 if self.variances[j] <= rounding * rounding else self.variances[j]
+
+    cdef int define_penalty(self) except -1 nogil:
+        return self.penalty.define(
+            self.data.n_features, self.data.n_outputs, self.data.intercept,
+            first_or_null(self.factors), self.variances if self.standardize else NULL,
+            first_or_null(self.lower), first_or_null(self.upper),
+        )
 
     cdef void start_at_null(self) noexcept nogil:
         cdef index i, width = self.data.n_outputs, n_features = self.data.n_features * width
@@ -84,6 +96,30 @@ cdef class Model(Workspace):
         for k in range(width if width > 1 else 0):
             intercepts[k] -= mean
 
+    cdef int centre_on_medians(self, double* coef) except -1 nogil:
+        """For a result. Under L1 alone, a feature's coefficients for an even number of classes
+        can shift together at no cost. Of those optima, report the one whose median is zero."""
+        cdef index j, k, width = self.data.n_outputs, p = self.data.n_features
+        cdef index n_above, n_below
+        cdef double value, lowest_above, highest_below, median
+        for j in range(p if width % 2 == 0 and self.penalty.l2 == 0.0 else 0):
+            if self.penalty.l1_at(j * width) == 0.0 or (
+                self.penalty.lower_at(j * width) > -INFINITY
+                or self.penalty.upper_at(j * width) < INFINITY
+            ):
+                continue
+            n_above, n_below, lowest_above, highest_below = 0, 0, INFINITY, -INFINITY
+            for k in range(width):
+                value = coef[k * p + j]
+                n_above, n_below = n_above + (value > 0.0), n_below + (value < 0.0)
+                lowest_above = min(lowest_above, value) if value > 0.0 else lowest_above
+                highest_below = max(highest_below, value) if value < 0.0 else highest_below
+            median = 0.5 * lowest_above if 2 * n_above == width else 0.0
+            median += 0.5 * highest_below if 2 * n_below == width else 0.0
+            for k in range(width if median else 0):
+                coef[k * p + j] -= median
+        return 0
+
     def restart(self):
         """`prepare`, for Python. Returns the status."""
         cdef Status status
@@ -107,7 +143,13 @@ cdef class Model(Workspace):
 
     def column_variances(self):
         """The weighted variance of each column."""
-        cdef double[:, ::1] moments = np.empty((2, self.data.n_features))
+        cdef index j, p = self.data.n_features
+        self.reserve(&self.means, p)
+        self.reserve(&self.variances, p)
         with nogil:
-            self.data.column_moments(&moments[0, 0], &moments[1, 0])
-        return moments.base[1]
+            self.data.column_moments(self.means, self.variances)
+        cdef double[::1] variances = np.empty(p)
+        for j in range(p):
+            variances[j] = self.variance_above_rounding(j)
+            self.variances[j] = variances[j] or 1.0
+        return variances.base

@@ -1,38 +1,59 @@
 from ogive._data.base cimport Data
 from ogive._runtime.status cimport RAISED, Status
 from ogive._runtime.workspace cimport Workspace, index
+from ogive._solvers.certificate cimport Certificate
+from ogive._solvers.line_search cimport LineSearch
 from ogive._solvers.penalty cimport Penalty
 from ogive._solvers.planner cimport Planner
-from ogive._solvers.step cimport Point, Step
+from ogive._solvers.point cimport Point
+from ogive._solvers.separation cimport Separation
+from ogive._solvers.starts.extrapolation cimport Extrapolation
 
-# When to stop.
+# When to stop. Each is a share of the objective, but for `share`.
 cdef struct Goal:
-    double tol
-    double share  # or once the gap is this share of the decrease made
+    double tol  # what must be proved
+    double polish  # go on to this for as long as steps still gain
+    double share  # of the decrease made so far; a loose round may leave as much
     index max_iter
-    bint polish  # go on to rounding
-    bint trust_model  # take an exact model's word for a point, without a pass
 
 ctypedef int (*Observer)(void* context) except -1 nogil
 
 
 cdef class Newton(Workspace):
+    # Others read these.
+    cdef Point point
+    cdef double gap
+    cdef index n_iter
+    cdef Separation separation
+
     cdef Data data
     cdef Penalty penalty
     cdef Planner planner
-    cdef Point point, trial
-    cdef double* direction
-    cdef double gap, reach, drift
-    cdef index n_iter
+    cdef LineSearch line_search
+    cdef Certificate certificate
+    cdef Extrapolation extrapolation
+    cdef Point trial
+    cdef double* storage
+    cdef double estimate, floor, move, strictness
+    cdef bint may_sample, may_be_rough
     cdef Observer observer
     cdef void* observer_context
 
-    cdef int resize(self) except -1 nogil
-    cdef int evaluate(self, Point* point) except -1 nogil
+    cdef void begin(self, Observer observer, void* context, bint afresh) noexcept nogil
+    cdef int place(self, const double* coef, const double* gradient) except -1 nogil
+    cdef void store(self, double* coef) noexcept nogil
+    cdef void change_strengths(self, double l1, double l2) noexcept nogil
+    cdef int extrapolate(self, double step) except -1 nogil
+    cdef int full_gradient(self, double* out, bint of_proof) except -1 nogil
+    cdef int notify(self) except -1 nogil
+    cdef int prove_start(self, Goal goal) except -1 nogil
     cdef Status minimise(self, Goal goal) except RAISED nogil
-    cdef double aim(self, Goal goal, double target, double decrease) noexcept nogil
-    cdef bint is_settled(self) noexcept nogil
-    cdef bint is_running_away(self) noexcept nogil
-    cdef int take_step(self, Step step, Goal goal, double aim) except -1 nogil
-    cdef int search_line(self, Step step) except -1 nogil
-    cdef int try_length(self, double length) except -1 nogil
+    cdef int approach(self, Goal goal, bint must_step) except -1 nogil
+
+    cdef double aim(self, Goal goal, double decrease_made) noexcept nogil
+    cdef bint is_settled(self, Goal goal) noexcept nogil
+    cdef index largest_stride(self) noexcept nogil
+    cdef int take_step(self, double aim) except -1 nogil
+    cdef int leave_float32(self, bint for_good) except -1 nogil
+    cdef int prove(self, double target, index n_products) except -1 nogil
+    cdef int react(self, bint arrived, index n_failures) except -1 nogil

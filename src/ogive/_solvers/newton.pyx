@@ -1,172 +1,276 @@
 """The proximal Newton driver: one loop for every loss, penalty, storage and step.
 
-It stops when its bound on P − P* is at most tol·P and the last step moved no score far.
-The second test catches a row whose curvature is fading, such as a gross outlier or a
-separated one: while it dominates the Hessian, the predicted decrease is tiny and wrong.
+`approach` steps until an estimate says that a proof is worth asking for. `minimise` asks, and
+goes on with more care if there is none.
 """
 
-from libc.math cimport INFINITY, exp, isfinite
+from libc.math cimport INFINITY, sqrt
 
-from ogive._runtime cimport blas
 from ogive._runtime.status cimport CONVERGED, MAX_ITER, NOT_FINITE, SEPARATED, STALLED
 from ogive._runtime.vectors cimport clip
+from ogive._solvers.certificate cimport Effort, rounding_floor
+from ogive._solvers.gauge cimport remove_gauge, settle_gauge
+from ogive._solvers.starts.subsample cimport proof_stride
+from ogive._solvers.steps.step cimport Step
 
 cdef enum:
-    MAX_BACKTRACKS = 60
-    SEPARATED_STEPS = 3
-    MAX_SETBACKS = 2  # polishing ends after this many steps that gain nothing
+    IDLE_POLISHING = 2  # steps that gain nothing, after which polishing ends
+    IDLE_STALLING = 10  # and after which the step has failed
+    FIRST_PRODUCTS = 30  # that a proof may use; each failure allows four times as many
+    MAX_PRODUCTS = 2000
+    PATIENT_FAILURES = 3  # of the proof, before the step is blamed
 
-cdef double ROUNDING = 1e-14  # of the objective
-cdef double NULL_ROUNDING = 1e-26  # of the null objective: what is left of a perfect fit
-cdef double POLISHED = 1e-20  # coefficients then have ten digits
-# A row whose curvature fades moves by 1 in each exact step, and by less in a stale one.
-cdef double SETTLED_REACH = 0.3
-cdef double STALE_SETTLED_REACH = 0.03
-# Of the null objective. An outlier's plateau lies above these; a face's damping needs more.
-cdef double SEPARATED_GAP = 1e-14
-cdef double FACE_SEPARATED_GAP = 1e-11
-cdef double SUFFICIENT_DECREASE = 1e-4  # Armijo's share of the slope
-cdef double STRAIGHT_DECREASE = 0.9  # and Goldstein's; a lower one would bisect more often
-cdef double EXACT_REFINEMENT = 1e-10  # of the target; least squares gets there in one more step
-cdef double REFINEMENT_SHARE = 1e-3  # of the objective; an exact step this small needs no test
-cdef double NOISY_GAP = 1e-10  # of the objective; below it, a failed step is put down to rounding
+cdef double DEFAULT_TOL = 1e-7
+cdef double SETTLED_MOVE = 0.01  # of a probability, by the last step, at the default tol
+cdef double VANISHED = 1e-14  # of the null loss; what a separated fit leaves to gain
+cdef double FADING_DRIFT = 0.5  # a step with more is crossing a plateau, even if it gains nothing
+cdef double FADING_IDLENESS = 0.1  # what such a step counts for
+cdef double NOISE_MARGIN = 10.0  # the floor is a typical rounding of the objective, not the worst
+cdef double ROUGH_NOISE = 1e-7  # of an objective from float32 products
+cdef double SURPRISE = 30.0  # a proof that finds so much more to gain shows up the estimate
 
 
 cdef class Newton(Workspace):
-    def __init__(self, Data data, Penalty penalty):
-        self.data, self.penalty, self.planner = data, penalty, Planner(data, penalty)
+    def __init__(self, Data data, Penalty penalty, Planner planner):
+        self.data, self.penalty, self.planner = data, penalty, planner
+        self.line_search, self.certificate = LineSearch(data, penalty), Certificate(data, penalty)
+        self.separation = Separation(data, penalty)
+        self.extrapolation = Extrapolation(data, penalty)
 
-    cdef int resize(self) except -1 nogil:
-        """Make room for the data's present selection."""
-        cdef index size = self.data.size
-        self.reserve(&self.direction, 5 * size)
-        self.point.coef, self.point.gradient = self.direction + size, self.direction + 2 * size
-        self.trial.coef, self.trial.gradient = self.direction + 3 * size, self.direction + 4 * size
+    cdef void begin(self, Observer observer, void* context, bint afresh) noexcept nogil:
+        """Start counting for a new fit, which may follow the last along a path."""
+        self.observer, self.observer_context, self.n_iter = observer, context, 0
+        if afresh:
+            self.may_sample = self.may_be_rough = True
+            self.extrapolation.forget()
+        self.data.set_rough(self.may_be_rough)
+
+    cdef int place(self, const double* coef, const double* gradient) except -1 nogil:
+        """Move to the data's present selection of `coef`. `gradient`, of the loss for all
+        coordinates, saves a pass if this is the point evaluated last."""
+        cdef index i, size = self.data.size
+        self.reserve(&self.storage, 4 * size)
+        self.point.coef, self.point.gradient = self.storage, self.storage + size
+        self.trial.coef, self.trial.gradient = self.storage + 2 * size, self.storage + 3 * size
+        for i in range(size):
+            self.point.coef[i] = coef[self.data.coordinate(i)]
+        self.move, self.floor = INFINITY, 0.0
+        if gradient != NULL:
+            for i in range(size):
+                self.point.gradient[i] = gradient[self.data.coordinate(i)]
+            self.penalty.add_l2(self.point.coef, self.penalty.l2, self.point.gradient)
+            return 0
+        remove_gauge(self.data, self.penalty, self.point.coef)
+        self.line_search.evaluate(&self.point)
+        return 0 if self.point.objective < INFINITY else self.leave_float32(True)
+
+    cdef void store(self, double* coef) noexcept nogil:
+        cdef index i
+        for i in range(self.data.size):
+            coef[self.data.coordinate(i)] = self.point.coef[i]
+
+    cdef void change_strengths(self, double l1, double l2) noexcept nogil:
+        self.penalty.add_l2(self.point.coef, l2 - self.penalty.l2, self.point.gradient)
+        self.penalty.set_strengths(l1, l2, self.data.n_selected_features)
+        self.point.objective = self.point.loss + self.penalty.value(self.point.coef)
+        self.move = INFINITY
+
+    cdef int extrapolate(self, double step) except -1 nogil:
+        """From a path's last solution, move on by `step` in the strength's logarithm."""
+        if not self.extrapolation.guess(
+            &self.point, step, self.planner.gram_step.gram, self.planner.ready_gram(&self.point),
+            self.trial.coef,
+        ):
+            return 0
+        self.line_search.evaluate(&self.trial)
+        if not self.trial.objective <= self.point.objective:
+            return self.line_search.evaluate(&self.point)
+        self.point, self.trial, self.move = self.trial, self.point, self.data.move
+        (<Step> self.planner.current).hessian.age(self.data.drift)
         return 0
 
-    cdef int evaluate(self, Point* point) except -1 nogil:
-        self.data.evaluate(point.coef, &point.loss, point.gradient)
-        self.penalty.add_l2(point.coef, self.penalty.l2, point.gradient)
-        point.objective = point.loss + self.penalty.value(point.coef)
+    cdef int full_gradient(self, double* out, bint of_proof) except -1 nogil:
+        """Of the loss, for all coordinates; or the slopes of the last proof's dual point.
+        Returns whether it is the true gradient."""
+        cdef index i
+        if of_proof and self.certificate.corrected:
+            self.certificate.full_slopes(out)
+            return False
+        if self.data.coordinates != NULL:
+            self.data.full_gradient(self.point.coef, NULL, out)
+        for i in range(0 if self.data.coordinates != NULL else self.data.size):
+            out[i] = self.point.gradient[i] - self.penalty.l2_at(i) * self.point.coef[i]
+        return True
+
+    cdef int notify(self) except -1 nogil:
+        if self.observer != NULL:
+            self.observer(self.observer_context)
         return 0
+
+    cdef int prove_start(self, Goal goal) except -1 nogil:
+        """For a start that should be the solution: whether it is, without building a Hessian."""
+        self.leave_float32(False)
+        (<Step> self.planner.current).decrease = INFINITY
+        return self.prove(goal.tol * self.point.objective, FIRST_PRODUCTS)
 
     cdef Status minimise(self, Goal goal) except RAISED nogil:
-        """Improve `point`, which has been evaluated."""
-        cdef double target, aim, start = self.point.objective, best_gap = INFINITY
-        cdef index setbacks = 0, runaways = 0
+        """Improve `point` until it is proved, on the data's present selection."""
+        cdef index n_failures = 0, n_products = FIRST_PRODUCTS
+        cdef bint arrived, proved, may_separate = self.penalty.has_free and not self.data.quadratic
+        self.strictness = 1.0
         while True:
-            target = max(goal.tol, ROUNDING) * self.point.objective
-            target = max(target, NULL_ROUNDING * self.data.null_loss)
-            aim = self.aim(goal, target, start - self.point.objective)
-            self.gap = (<Step> self.planner.current).estimate(&self.point, aim)
-            if not self.gap < INFINITY:
-                if self.planner.escalate():
-                    continue
-                return STALLED if self.data.stride > 1 else NOT_FINITE
-            runaways = runaways + 1 if self.is_running_away() else 0
-            if runaways == SEPARATED_STEPS or runaways and self.gap == 0.0:
+            arrived = self.approach(goal, n_failures > 0)
+            self.leave_float32(False)
+            if not arrived and self.n_iter < goal.max_iter:
+                n_products = MAX_PRODUCTS
+            proved = self.prove(goal.tol * self.point.objective, n_products)
+            if not (proved or self.n_iter or self.estimate < INFINITY):
+                return NOT_FINITE
+            if may_separate and (
+                proved or not arrived or self.estimate <= VANISHED * self.data.null_loss
+            ) and self.separation.find(
+                &self.point, (<Step> self.planner.current).hessian, self.largest_stride()
+            ):
                 return SEPARATED
-            if self.gap <= aim and not runaways and (goal.share > 0.0 or self.is_settled()):
+            if proved:
                 return CONVERGED
-            setbacks += 0.5 * best_gap < self.gap <= target and self.is_settled()
-            best_gap = min(best_gap, self.gap)
-            if setbacks >= MAX_SETBACKS or self.n_iter >= goal.max_iter:
-                if self.gap <= target and (runaways or not self.is_settled()):
-                    self.gap = self.point.objective  # all that is sure: P* ≥ 0
-                return CONVERGED if self.gap <= target else MAX_ITER
-            if not self.take_step(<Step> self.planner.current, goal, aim):
-                if self.gap <= max(target, ROUNDING * self.data.null_loss):
-                    return SEPARATED if runaways else CONVERGED
-                if not (<Step> self.planner.current).distrust() and not self.planner.escalate():
-                    return STALLED
+            n_failures, n_products = n_failures + 1, min(4 * n_products, <index> MAX_PRODUCTS)
+            if self.n_iter >= goal.max_iter or not self.react(arrived, n_failures):
+                self.prove(SURPRISE * self.estimate, FIRST_PRODUCTS)  # for a useful `gap`
+                return MAX_ITER if self.n_iter >= goal.max_iter else STALLED
+
+    cdef int approach(self, Goal goal, bint must_step) except -1 nogil:
+        """Step until the estimate meets the goal. False if steps fail or run out before that."""
+        cdef double aim, start = self.point.objective, lowest = INFINITY, last = INFINITY
+        cdef double n_idle = 0.0
+        cdef bint is_close
+        self.strictness = self.strictness if must_step else 1.0
+        while True:
+            aim = self.aim(goal, start - self.point.objective)
+            (<Step> self.planner.current).for_proof = goal.share == 0.0
+            self.estimate = (<Step> self.planner.current).estimate(&self.point, aim)
+            if not self.estimate < INFINITY:
+                if self.leave_float32(True) or self.planner.escalate():
+                    continue
+                return False
+            if self.estimate < 1e-6 * self.data.null_loss and (
+                (<Step> self.planner.current).hessian.ready
+            ):
+                self.floor = rounding_floor(
+                    self.data, &self.point, (<Step> self.planner.current).hessian.diagonal
+                )
+            if self.estimate < 0.5 * lowest or self.point.objective < last - self.floor:
+                n_idle = 0.0
+            else:
+                n_idle += 1.0 if self.line_search.drift < FADING_DRIFT else FADING_IDLENESS
+            lowest, last = min(lowest, self.estimate), self.point.objective
+            is_close = self.estimate <= self.strictness * max(
+                0.5 * goal.tol * self.point.objective, self.floor
+            )
+            if not must_step and (
+                self.estimate <= aim and self.is_settled(goal)
+                or is_close and n_idle >= IDLE_POLISHING
+            ):
+                return True
+            if self.n_iter >= goal.max_iter or self.data.noise > goal.tol * self.point.objective:
+                return False
+            if n_idle < IDLE_STALLING and self.take_step(aim):
+                must_step = False
+            elif self.leave_float32(True):
+                n_idle = 0
+            elif is_close:
+                return not must_step
+            elif (<Step> self.planner.current).distrust() or self.planner.escalate():
+                n_idle = IDLE_STALLING // 2
+            else:
+                return False
             if (<Step> self.planner.current).exhausted:
                 self.planner.escalate()
 
-    cdef double aim(self, Goal goal, double target, double decrease) noexcept nogil:
-        """The gap to stop at: above the target in a loose round, below it where that is cheap."""
+    cdef double aim(self, Goal goal, double decrease_made) noexcept nogil:
+        """The estimate to stop at. A proof from a sample of rows needs room to spare."""
+        cdef double aim = goal.tol * self.point.objective
         if goal.share > 0.0:
-            target = max(target, goal.share * decrease)
-        elif goal.polish:
-            target = 0.0 if self.data.quadratic else POLISHED * self.point.objective
-        elif self.data.quadratic and not goal.trust_model and self.planner.has_full_gram():
-            target *= EXACT_REFINEMENT
-        return max(target, 1e-300)
+            return max(aim, goal.share * decrease_made, 1e-300)
+        aim *= 0.4 / min(self.largest_stride(), 4) if self.planner.uses_gram() else 0.9
+        aim = min(aim, self.planner.polish(goal.polish) * self.point.objective)
+        if self.penalty.has_free and not self.data.quadratic and (
+            self.point.objective < VANISHED * self.data.null_loss
+        ):
+            aim = self.point.objective
+        return max(aim * self.strictness, 1e-300)
 
-    cdef bint is_settled(self) noexcept nogil:
+    cdef bint is_settled(self, Goal goal) noexcept nogil:
+        """A light row hardly shows in the objective, so its probability must have come to rest.
+        Pinsker's inequality says when the estimate alone implies that. Nor does a coefficient
+        that is only just entering, so a start with one gets a step."""
+        cdef index i
+        cdef double move = SETTLED_MOVE * sqrt(max(goal.tol / DEFAULT_TOL, 1.0))
+        for i in range(0 if self.n_iter or self.penalty.smooth else self.data.size):
+            if self.point.coef[i] == 0.0 and self.penalty.l1_at(i) > 0.0:
+                if self.penalty.slope(i, 0.0, self.point.gradient[i]) != 0.0:
+                    return False
         return (
-            self.reach < max(SETTLED_REACH * exp(-self.drift), STALE_SETTLED_REACH)
-            or self.gap == 0.0 or (<Step> self.planner.current).certified
+            self.data.quadratic or goal.share > 0.0 or self.move <= move
+            or self.estimate <= 2.0 * self.data.least_share * move * move
         )
 
-    cdef bint is_running_away(self) noexcept nogil:
-        """The objective has all but stopped falling, yet unpenalised scores still run on."""
-        cdef double vanished = SEPARATED_GAP if self.penalty.smooth else FACE_SEPARATED_GAP
-        vanished *= self.data.null_loss
-        return self.penalty.has_free and not self.data.quadratic and (
-            self.point.objective < vanished
-            or self.gap < vanished and SETTLED_REACH < self.reach < INFINITY
-        )
+    cdef index largest_stride(self) noexcept nogil:
+        return proof_stride(self.data, self.penalty.l2 > 0.0) if self.may_sample else 1
 
-    cdef int take_step(self, Step step, Goal goal, double aim) except -1 nogil:
+    cdef int take_step(self, double aim) except -1 nogil:
         """Returns false, with `point` as it was, if no decrease was found."""
-        step.propose(&self.point, aim, self.trial.coef)
-        if goal.trust_model and step.predict(&self.point, &self.trial):
-            self.trial.loss = self.trial.objective - self.penalty.value(self.trial.coef)
-            self.reach = 0.0
-        elif not self.search_line(step):
-            self.evaluate(&self.point)
+        cdef double noise = max(NOISE_MARGIN * self.floor, 1e-14 * self.point.objective)
+        noise += self.data.noise
+        (<Step> self.planner.current).propose(&self.point, aim, self.trial.coef)
+        settle_gauge(self.data, self.penalty, self.trial.coef)
+        if self.point.rough or self.data.rough:
+            noise += ROUGH_NOISE * self.point.objective
+            self.data.set_rough(self.data.rough and self.estimate > 4.0 * aim)  # may be the last
+        if not self.line_search.search(&self.point, &self.trial, noise):
+            self.line_search.evaluate(&self.point)
             return False
-        self.drift = step.drift  # of the curvature that this step used
-        step.learn(&self.point, &self.trial, self.reach)
+        self.move = self.line_search.move
+        (<Step> self.planner.current).hessian.age(self.line_search.drift)
+        (<Step> self.planner.current).learn(&self.point, &self.trial)
         self.point, self.trial = self.trial, self.point
         self.n_iter += 1
-        if self.observer != NULL:
-            self.observer(self.observer_context)
+        self.notify()
         self.data.team.poll()
         return True
 
-    cdef int search_line(self, Step step) except -1 nogil:
-        """Backtrack from the proposal in `trial` until the objective falls enough.
+    cdef int leave_float32(self, bint for_good) except -1 nogil:
+        """Make `point` exact. Returns whether it was not."""
+        self.data.set_rough(False)
+        if not self.point.rough:
+            return False
+        self.may_be_rough &= not for_good
+        self.line_search.evaluate(&self.point)
+        return True
 
-        If it then still falls in a straight line, a row without curvature bars the way farther
-        on. Bisect up to that row, or every later step would be as blind to it.
-        """
-        cdef index i, _, size = self.data.size
-        cdef double rise, shrink, length = 1.0, farthest = 0.0, too_short = 0.0, too_long = 1.0
-        cdef double noise = NOISY_GAP * self.point.objective
-        for i in range(size):
-            self.direction[i] = self.trial.coef[i] - self.point.coef[i]
-        cdef double slope = blas.dot(self.point.gradient, self.direction, size)
-        slope = min(slope + self.penalty.l1_change(self.point.coef, self.trial.coef), 0.0)
-        self.evaluate(&self.trial)
-        self.reach = farthest = self.data.reach
-        if step.exact and self.data.quadratic and -slope < REFINEMENT_SHARE * self.point.objective:
-            return isfinite(self.trial.objective)  # a refinement, below the objective's noise
-        for _ in range(MAX_BACKTRACKS):
-            rise = self.trial.objective - self.point.objective
-            if rise <= SUFFICIENT_DECREASE * length * slope + ROUNDING * self.point.objective:
-                if length == 1.0 or rise > min(STRAIGHT_DECREASE * length * slope, -noise):
-                    return True
-                too_short = length
-            elif self.gap <= noise and farthest < SETTLED_REACH:
-                break
-            else:
-                too_long = length
-            if too_short:
-                length = 0.5 * (too_short + too_long)
-            else:
-                shrink = -0.5 * length * slope / (rise - length * slope)  # a parabola's minimum
-                length *= clip(shrink, 0.01, 0.5) if isfinite(shrink) else 0.01
-            self.try_length(length)
-            self.reach = max(length * farthest, 0.0 if self.data.quadratic else SETTLED_REACH)
-        if too_short:
-            self.try_length(too_short)
-        return too_short > 0.0
+    cdef int prove(self, double target, index n_products) except -1 nogil:
+        """The bound from one row in k is about k times the true excess."""
+        cdef double room = 0.4 * target / (<Step> self.planner.current).decrease
+        cdef index stride = <index> clip(room, 1.0, self.largest_stride()) if room > 1.0 else 1
+        cdef bint proved = self.certificate.prove(
+            &self.point, (<Step> self.planner.current).hessian, Effort(target, stride, n_products)
+        )
+        self.gap, self.floor = self.certificate.gap, self.certificate.floor
+        return proved
 
-    cdef int try_length(self, double length) except -1 nogil:
-        cdef index i
-        for i in range(self.data.size):
-            self.trial.coef[i] = self.penalty.feasible(
-                i, self.point.coef[i] + length * self.direction[i]
+    cdef int react(self, bint arrived, index n_failures) except -1 nogil:
+        """After a failed proof, aim lower and mend the likely cause. False if nothing is left."""
+        cdef bint surprised = self.certificate.decrease > SURPRISE * self.estimate
+        cdef bint misjudged = surprised or not arrived or n_failures >= PATIENT_FAILURES
+        if self.data.noise > self.certificate.effort.target:
+            return False
+        self.strictness *= 0.01 if self.certificate.infeasible else 0.1
+        if self.certificate.effort.stride > 1:
+            self.may_sample = arrived and n_failures == 1 and (
+                self.certificate.effort.n_products > 0 and not surprised
             )
-        return self.evaluate(&self.trial)
+        elif self.certificate.infeasible and arrived and not surprised:
+            (<Step> self.planner.current).hessian.ready = False  # some row's curvature is fading
+        elif misjudged:
+            return (<Step> self.planner.current).distrust() or self.planner.escalate() or arrived
+        return True

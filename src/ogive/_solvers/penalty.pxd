@@ -14,6 +14,7 @@ cdef class Penalty(Workspace):
     cdef const double* lower  # both bounds are NULL if there are none
     cdef const double* upper
     cdef double* storage
+    cdef double* bounds
     cdef bint smooth, has_free
 
     cdef int define(
@@ -21,8 +22,12 @@ cdef class Penalty(Workspace):
         const double* variances, const double* lower, const double* upper,
     ) except -1 nogil
     cdef int restrict(self, Penalty whole, const index* coordinates, index size) except -1 nogil
+    cdef int open_bounds(self) except -1 nogil
+    cdef int pin(self, index i) except -1 nogil
     cdef void set_strengths(self, double l1, double l2, index n_penalisable) noexcept nogil
     cdef double value(self, const double* coef) noexcept nogil
+    cdef double l1_term(self, const double* coef) noexcept nogil
+    cdef double l2_norm(self, const double* vector) noexcept nogil
     cdef double l1_change(self, const double* old, const double* new) noexcept nogil
     cdef void add_l2(self, const double* vector, double scale, double* out) noexcept nogil
 
@@ -47,6 +52,15 @@ cdef class Penalty(Workspace):
 
     cdef inline bint is_smooth_at(self, index i) noexcept nogil:
         return self.l1_at(i) == 0.0 and self.lower_at(i) == -INFINITY == -self.upper_at(i)
+
+    cdef inline bint is_free(self, index i) noexcept nogil:
+        """Whether it can grow without limit at no cost."""
+        return (
+            self.l1_at(i) == 0.0 == self.l2_at(i) and self.upper_at(i) - self.lower_at(i) == INFINITY
+        )
+
+    cdef inline bint is_pinned(self, index i) noexcept nogil:
+        return self.lower_at(i) == 0.0 == self.upper_at(i)
 
     cdef inline bint on_kink(self, index i, double value) noexcept nogil:
         """Whether `value` is at a bound, or at zero under L1."""

@@ -16,21 +16,36 @@ cdef class Penalty(Workspace):
         """Spread per-feature arrays, any of which may be NULL, over the coordinates."""
         cdef index j, i, size = (n_features + intercept) * n_outputs
         cdef double factor, variance
-        self.reserve(&self.storage, size * (4 if lower != NULL else 1 + (variances != NULL)))
+        self.reserve(&self.storage, size * (1 + (variances != NULL)))
         cdef double* l1_weights = self.storage
         cdef double* l2_weights = self.storage + (size if variances != NULL else 0)
+        self.size, self.l1_weights, self.l2_weights = size, l1_weights, l2_weights
+        self.lower = self.upper = NULL
+        if lower != NULL:
+            self.open_bounds()
         for j in range(n_features + intercept):
             factor = 0.0 if j == n_features else 1.0 if factors == NULL else factors[j]
             variance = 1.0 if j == n_features or variances == NULL else variances[j]
             for i in range(j * n_outputs, (j + 1) * n_outputs):
                 l1_weights[i] = factor if variance == 1.0 else factor * sqrt(variance)
                 l2_weights[i] = factor * variance
-                if lower != NULL:
-                    self.storage[2 * size + i] = lower[j] if j < n_features else -INFINITY
-                    self.storage[3 * size + i] = upper[j] if j < n_features else INFINITY
-        self.size, self.l1_weights, self.l2_weights = size, l1_weights, l2_weights
-        self.lower = self.storage + 2 * size if lower != NULL else NULL
-        self.upper = self.storage + 3 * size if lower != NULL else NULL
+                if lower != NULL and j < n_features:
+                    self.bounds[i], self.bounds[size + i] = lower[j], upper[j]
+        return 0
+
+    cdef int open_bounds(self) except -1 nogil:
+        cdef index i
+        self.reserve(&self.bounds, 2 * self.size)
+        self.lower, self.upper = self.bounds, self.bounds + self.size
+        for i in range(self.size):
+            self.bounds[i], self.bounds[self.size + i] = -INFINITY, INFINITY
+        return 0
+
+    cdef int pin(self, index i) except -1 nogil:
+        """Hold a coordinate at zero, until the next `define`."""
+        if self.lower == NULL:
+            self.open_bounds()
+        self.bounds[i] = self.bounds[self.size + i] = 0.0
         return 0
 
     cdef int restrict(self, Penalty whole, const index* coordinates, index size) except -1 nogil:
@@ -58,17 +73,29 @@ cdef class Penalty(Workspace):
         self.smooth, self.has_free = True, False
         for i in range(n_penalisable):
             self.smooth &= self.is_smooth_at(i)
-            if self.l1_at(i) == 0.0 and self.l2_at(i) == 0.0:
-                self.has_free |= self.upper_at(i) - self.lower_at(i) == INFINITY
+            self.has_free |= self.is_free(i)
 
     cdef double value(self, const double* coef) noexcept nogil:
-        cdef double absolute = 0.0, squared = 0.0
+        return self.l1_term(coef) + 0.5 * self.l2_norm(coef)
+
+    cdef double l1_term(self, const double* coef) noexcept nogil:
+        cdef double total = 0.0
         cdef index i
         for i in range(self.size if self.l1 > 0.0 else 0):
-            absolute += self.l1_weights[i] * fabs(coef[i])
-        for i in range(self.size if self.l2 > 0.0 else 0):
-            squared += self.l2_weights[i] * coef[i] * coef[i]
-        return self.l1 * absolute + 0.5 * self.l2 * squared
+            total += self.l1_weights[i] * fabs(coef[i])
+        return self.l1 * total
+
+    cdef double l2_norm(self, const double* vector) noexcept nogil:
+        """Σ l2·l2_weights·vector²"""
+        cdef double[4] sums = [0.0, 0.0, 0.0, 0.0]  # apart, to hide the adder's latency
+        cdef const double* weights = self.l2_weights
+        cdef index i, k, size = self.size if self.l2 > 0.0 else 0
+        for i in range(size // 4):
+            for k in range(4):
+                sums[k] += weights[4 * i + k] * vector[4 * i + k] * vector[4 * i + k]
+        for i in range(size - size % 4, size):
+            sums[0] += weights[i] * vector[i] * vector[i]
+        return self.l2 * ((sums[0] + sums[1]) + (sums[2] + sums[3]))
 
     cdef double l1_change(self, const double* old, const double* new) noexcept nogil:
         """Of the L1 term, summed so that a tiny step keeps its digits."""

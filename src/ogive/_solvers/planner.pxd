@@ -1,30 +1,28 @@
 from ogive._data.base cimport Data
-from ogive._runtime.workspace cimport index
-from ogive._solvers.gram cimport GramStep
+from ogive._solvers.linalg.preconditioner cimport Preconditioner
 from ogive._solvers.penalty cimport Penalty
-from ogive._solvers.preconditioner cimport Preconditioner
-from ogive._solvers.step cimport Step
+from ogive._solvers.point cimport Point
+from ogive._solvers.steps.gram_step cimport GramStep
+from ogive._solvers.steps.step cimport Step
 
 
 cdef class Planner:
     cdef Data data
     cdef Penalty penalty
     cdef Preconditioner preconditioner
-    cdef GramStep gram
+    cdef GramStep gram_step
     cdef Step quasi_newton, conjugate_gradient, coordinate, dual
     cdef void* current  # a borrowed reference to one of those, so it can change without the GIL
     cdef bint for_path
-    cdef index n_targets  # of least squares, that could use one Gram matrix
 
     cdef double gram_work(self, bint last_resort) noexcept nogil
-    cdef bint has_full_gram(self) noexcept nogil
-    cdef bint shares_gram(self) noexcept nogil
+    cdef bint uses_gram(self) noexcept nogil
+    cdef int ready_gram(self, Point* point) except -1 nogil
+    cdef double polish(self, double wanted) noexcept nogil
     cdef bint prefers_gram(self, double gram_work) noexcept nogil
     cdef int begin(self) except -1 nogil
     cdef int begin_at_null(self) except -1 nogil
     cdef int resume(self, bint same_rows) except -1 nogil
     cdef int escalate(self) except -1 nogil
-    cdef int escalate_smooth(self) except -1 nogil
-    cdef int escalate_on_face(self) except -1 nogil
     cdef int use(self, Step step, double budget) except -1 nogil
     cdef int make_matrix_free_steps(self) except -1 with gil

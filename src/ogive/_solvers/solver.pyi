@@ -1,8 +1,17 @@
 from collections.abc import Callable
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ogive._data.base import Data
 from ogive._inputs.validation import Floats
 from ogive._solvers.model import Model
+
+class Origin(IntEnum):
+    GIVEN = 0
+    SOLUTION = 1
+    LAST = 2
 
 class Solver(Model):
     objective: float
@@ -19,15 +28,17 @@ class Solver(Model):
         tol: float,
         max_iter: int,
     ) -> None: ...
-    def start_from(self, coef: Floats, intercepts: Floats, settled: bool = False) -> None: ...
-    def limit_iterations(self, max_iter: int) -> None: ...
-    def expect_targets(self, n_targets: int, earlier: Solver | None = None) -> None: ...
-    def expect_path(self, bulk_variances: Floats | None) -> None: ...
     def run(
         self,
         l1: float,
         l2: float,
+        coef: Floats,
+        intercepts: Floats,
+        start: tuple[Floats, Floats] | None = None,
+        origin: int = ...,
         objectives: list[float] | None = None,
         watcher: Callable[[Solver, int, float], object] | None = None,
     ) -> int: ...
+    def expect_path(self) -> None: ...
+    def separating_columns(self) -> NDArray[np.intp]: ...
     def loss_gradient(self) -> Floats: ...

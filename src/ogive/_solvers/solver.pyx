@@ -1,156 +1,208 @@
-"""Fits at one strength after another: after `prepare`, each `solve` starts from the last."""
+"""`Solver.fit`: the one entry for every fit, from `solve`, a path, a batch or C."""
 
-from libc.math cimport INFINITY, log
+from libc.math cimport isfinite, log
 
-from ogive._runtime.status cimport CONVERGED
-from ogive._runtime.vectors cimport clip, copy
+from ogive._data.base cimport Data
+from ogive._runtime.status cimport CONVERGED, NOT_FINITE
+from ogive._runtime.vectors cimport all_finite, clip, copy
 from ogive._runtime.workspace cimport Workspace
-from ogive._solvers.newton cimport Goal
-from ogive._solvers.step cimport Point, Step, is_nearly_perfect
+from ogive._solvers.starts.subsample cimport Subsample, plan_subsample
+from ogive._solvers.steps.step cimport Step
 
 import numpy as np
+
+cdef enum:
+    MAX_SUBSAMPLE_ITERATIONS = 60  # a start that needs more is dropped
 
 # Below this work for a pass, the few more that reach rounding are lost in the overhead.
 cdef double POLISH_WORK = 60_000.0
 cdef double PATH_POLISH_WORK = 15_000.0
-cdef double CURVATURE_PER_LOSS = 0.1  # a classifier has 0.36 or more; the rest is a margin
+cdef double POLISHED = 1e-20  # of the objective; coefficients then have ten digits
+cdef double STANDARD_ERROR_POLISH = 1e-9  # over the rows: 1e-4 of a standard error, with a margin
+cdef double POOR_START = 1.5  # times the null loss; the null model is then the better start
 
 
-cdef class Solver(Fit):
-    def __init__(self, *arguments):
-        Fit.__init__(self, *arguments)
-        self.trend, self.bulk_variances = Trend(self.newton), None
+cdef class Solver(Rounds):
+    def __init__(
+        self, Data data, factors, lower, upper, bint standardize, double tol, index max_iter
+    ):
+        Rounds.__init__(self, data, factors, lower, upper, standardize)
+        self.dependence = Dependence(data, self.penalty)
+        self.tol, self.max_iter = tol, max_iter
 
-    def start_from(self, coef, intercepts, bint settled=False):
-        """A `settled` start is the solution of an equivalent problem, so may need no step."""
-        Fit.start_from(self, coef, intercepts)
-        self.settled_start = settled
-
-    def limit_iterations(self, index max_iter):
-        self.goal.max_iter = max_iter
-
-    def expect_path(self, const double[::1] bulk_variances):
-        """Say that many strengths will follow, which makes a Gram matrix worth more.
-        `bulk_variances`, from `_outliers.py`, may be None for least squares."""
-        if bulk_variances is not None and bulk_variances.shape[0] != self.data.n_features:
-            raise ValueError("There must be one variance for each feature.")
-        self.newton.planner.for_path, self.bulk_variances = True, bulk_variances
-
-    def expect_targets(self, index n_targets, Solver earlier=None):
-        """Say that so many targets are fitted with this X and these weights, by this solver or
-        by one each. An `earlier` one gives up its Gram matrix, and must not run again."""
-        self.newton.planner.n_targets = n_targets
-        if earlier is not None:
-            if earlier.data.n_coordinates != self.data.n_coordinates:
-                raise ValueError("Only solvers of the same columns can share a Gram matrix.")
-            self.underway = False
-            self.newton.planner.gram = earlier.newton.planner.gram
-            self.newton.planner.gram.serve(self.data, self.newton.penalty)
-
-    cdef Status solve(self, double l1, double l2) except RAISED nogil:
-        cdef Goal goal = self.goal
-        cdef Status status = CONVERGED
-        cdef bint going_on = self.underway and (l1 > 0.0) == (self.penalty.l1 > 0.0) and l1 + l2 > 0
-        self.newton.n_iter, self.underway = 0, False
-        if going_on:
-            self.move_on(l1, l2)
+    cdef Status fit(self, Request* request) except RAISED nogil:
+        """Fit to what the data holds now. Writes the result unless the status is a failure."""
+        cdef Status status
+        cdef bint is_onward = request.origin == LAST and self.underway and (
+            (request.l1 > 0.0) == (self.penalty.l1 > 0.0) and request.l1 + request.l2 > 0.0
+            and self.penalty.l1 + self.penalty.l2 > 0.0
+        )
+        self.underway = False
+        if is_onward:
+            status = self.solve_onward(request.l1, request.l2)
+        elif request.origin == LAST:
+            self.define_penalty()
+            status = self.solve_afresh(request, False)
         else:
-            self.penalty.l1, self.penalty.l2, self.trend.n_solutions = l1, l2, 0
-            status = self.set_out()
-        if status != CONVERGED:
-            return status
-        if self.newton.observer != NULL:
-            self.newton.observer(self.newton.observer_context)
-        goal.trust_model = (
-            (going_on or self.newton.planner.shares_gram())
-            and self.working_set.is_everything and self.data.quadratic
-            and not is_nearly_perfect(self.data, self.newton.point.objective)
-        )
-        goal.polish = not goal.trust_model and self.data.full_pass_work < (
-            PATH_POLISH_WORK if self.newton.planner.for_path else POLISH_WORK
-        )
-        status = self.descend(goal, not going_on)
-        if going_on and status == CONVERGED and self.may_be_on_plateau():
-            self.newton.planner.begin()
-            self.newton.reach = INFINITY
-            status = self.descend(goal, False)
-        (<Step> self.newton.planner.current).finish(self.newton.point.coef)
-        self.store_point()
-        self.objective, self.n_iter = self.newton.point.objective, self.newton.n_iter
-        self.gap = max(self.newton.gap, clip(goal.tol, 1e-15, 1e-14) * self.objective)
-        self.underway, self.at_null = status == CONVERGED, False
+            status = self.prepare()
+            if status == CONVERGED:
+                if request.start_coef != NULL:
+                    self.write(request.start_coef, request.start_intercepts)
+                status = self.solve_afresh(request, request.start_coef == NULL)
+        if status < NOT_FINITE:
+            self.report(request)
+            self.underway = status == CONVERGED
         return status
 
-    cdef bint may_be_on_plateau(self) noexcept nogil:
-        """Whether the gap would be too large, were the outliers' curvature to fade away. Only
-        fresh curvature and a step that is taken can then tell."""
-        cdef index place, width = self.data.n_outputs
-        cdef double slope, bulk, gap = 0.0
-        cdef Point* point = &self.newton.point
-        cdef double curvature = CURVATURE_PER_LOSS * point.loss / width
-        for place in range(0 if self.bulk_variances is None else self.data.n_selected_features):
-            bulk = self.bulk_variances[self.data.coordinate(place) // width]
-            if bulk < INFINITY:
-                slope = self.newton.penalty.slope(place, point.coef[place], point.gradient[place])
-                bulk = curvature * bulk + self.newton.penalty.l2_at(place)
-                gap += 0.5 * slope * slope / max(bulk, 1e-300)
-        if gap > self.goal.tol * point.objective:
-            return True
-        self.newton.gap = max(self.newton.gap, gap)
-        return False
+    cdef Goal goal(self) noexcept nogil:
+        cdef Goal goal = Goal(self.tol, 1.0, 0.0, self.max_iter)
+        if self.data.full_pass_work < (PATH_POLISH_WORK if self.planner.for_path else POLISH_WORK):
+            goal.polish = POLISHED
+        elif self.penalty.l1 + self.penalty.l2 == 0.0:
+            goal.polish = max(STANDARD_ERROR_POLISH / self.data.n_observations, POLISHED)
+        return goal
 
-    cdef int move_on(self, double l1, double l2) except -1 nogil:
-        """Go from the last solution to the start for these strengths."""
+    cdef Status solve_afresh(self, Request* request, bint at_null) except RAISED nogil:
+        self.penalty.set_strengths(
+            request.l1, request.l2, self.data.n_features * self.data.n_outputs
+        )
+        self.dependence.forget()
+        if request.origin == SOLUTION and (self.data.quadratic or not self.penalty.has_free):
+            self.newton.begin(self.observer, self.observer_context, True)
+            self.start_on_everything()
+            self.planner.begin()
+            if self.newton.prove_start(self.goal()):
+                self.gap = self.newton.gap
+                self.newton.notify()
+                return CONVERGED
+        if self.penalty.has_free:
+            self.dependence.pin(self.coef)
+        if not self.set_out(at_null):
+            return NOT_FINITE
+        self.newton.notify()
+        self.approach(self.goal())
+        return self.minimise(self.goal())
+
+    cdef int set_out(self, bint at_null) except -1 nogil:
+        """Evaluate the best start on all rows. Returns false if that is not finite."""
+        cdef bint subsampled = at_null and self.start_from_subsample()
+        self.newton.begin(self.observer, self.observer_context, True)
+        if subsampled:
+            self.select(NULL)
+            self.planner.resume(False)
+        else:
+            self.start_on_everything()
+        if (subsampled or not at_null) and not (
+            self.newton.point.objective <= POOR_START * self.data.null_loss
+        ):
+            self.start_at_null()
+            self.start_on_everything()
+            at_null, subsampled = True, False
+        if not (
+            isfinite(self.newton.point.loss)
+            and all_finite(self.newton.point.gradient, self.data.size)
+        ):
+            return False
+        if not subsampled:
+            self.begin_rounds(at_null)
+        elif not self.working_set.is_everything:
+            self.gradient_is_true = self.newton.full_gradient(self.gradient, False)
+            self.admit_violators(1.0)
+        return True
+
+    cdef int start_from_subsample(self) except -1 nogil:
+        """Solve on a fraction of the rows, for a start and a Hessian. Returns whether it did."""
+        cdef Subsample plan = plan_subsample(self.data, self.penalty.l1 > 0.0)
+        cdef Goal goal = Goal(plan.tol, 1.0, 1e-300, min(self.max_iter, MAX_SUBSAMPLE_ITERATIONS))
+        cdef bint arrived = False
+        if plan.stride == 1 or not self.data.thin(plan.stride):
+            return False
+        self.newton.begin(NULL, NULL, True)
+        self.start_on_everything()
+        if isfinite(self.newton.point.objective):
+            self.begin_rounds(False)
+            self.approach(goal)
+            arrived = self.newton.approach(goal, False)
+            self.newton.store(self.coef)
+        self.data.thin(1)
+        if not arrived:
+            self.start_at_null()
+        return arrived
+
+    cdef Status solve_onward(self, double l1, double l2) except RAISED nogil:
+        """Along a path, the working set and the Hessian carry on."""
         cdef double step = log((l1 + l2) / (self.penalty.l1 + self.penalty.l2))
         cdef double strong_rule = clip(2.0 - self.penalty.l1 / l1, 0.8, 1.0) if l1 else 1.0
-        cdef index n_violators
-        self.newton.penalty.add_l2(
-            self.newton.point.coef, l2 - self.penalty.l2, self.newton.point.gradient
-        )
-        self.set_strengths(l1, l2)
-        self.newton.point.objective = (
-            self.newton.point.loss + self.newton.penalty.value(self.newton.point.coef)
-        )
-        self.working_set.least_size = 0
-        n_violators = self.working_set.count_violators(self.gradient, strong_rule)
-        if n_violators:
-            self.choose_working_set(n_violators)
-        self.newton.reach = INFINITY
-        self.newton.planner.resume(True)
+        self.newton.begin(self.observer, self.observer_context, False)
+        self.penalty.l1, self.penalty.l2, self.working_set.least_size = l1, l2, 0
+        self.newton.change_strengths(l1, l2)
+        self.admit_violators(strong_rule)
+        self.planner.resume(True)
         if not self.data.quadratic:
-            self.trend.follow(step)
-            if self.may_be_on_plateau():  # a step now often saves a fresh matrix later
-                self.newton.reach = INFINITY
+            self.newton.extrapolate(step)
+        self.newton.notify()
+        return self.minimise(self.goal())
+
+    cdef int report(self, Request* request) except -1 nogil:
+        self.newton.store(self.coef)
+        self.objective, self.n_iter = self.newton.point.objective, self.newton.n_iter
+        self.read(request.coef, request.intercepts)
+        if self.dependence.count:
+            self.dependence.shorten(request.coef, request.intercepts)
+        self.centre_on_medians(request.coef)
         return 0
 
-    def run(self, double l1, double l2, list objectives=None, watcher=None):
-        """`solve`, for Python. Returns the status.
+    def run(
+        self, double l1, double l2, double[:, ::1] coef, double[::1] intercepts, start=None,
+        int origin=GIVEN, list objectives=None, watcher=None,
+    ):
+        """`fit`, for Python. `start` is None or a pair like `coef` and `intercepts`.
 
         At the start and after each iteration the objective is appended to `objectives`, and
         `watcher(solver, iteration, objective)` is called, in which `read_into` gives the iterate.
         """
-        cdef Status status
+        cdef Request request = Request(
+            l1, l2, <Origin> origin, NULL, NULL, &coef[0, 0], &intercepts[0]
+        )
+        cdef const double[:, ::1] start_coef
+        cdef const double[::1] start_intercepts
         cdef Log record = Log(self, watcher)
+        cdef Status status
+        self.check_shape(coef.shape[0], coef.shape[1], intercepts.shape[0])
+        if start is not None:
+            start_coef, start_intercepts = start
+            self.check_shape(start_coef.shape[0], start_coef.shape[1], start_intercepts.shape[0])
+            request.start_coef, request.start_intercepts = &start_coef[0, 0], &start_intercepts[0]
+        if origin == LAST and self.penalty.size == 0:
+            raise ValueError("There is no last fit to start from.")
         if objectives is not None:
-            self.newton.observer, self.newton.observer_context = note_iteration, <void*> record
+            self.observer, self.observer_context = note_iteration, <void*> record
         try:
             with nogil:
-                status = self.solve(l1, l2)
+                status = self.fit(&request)
         finally:
-            self.newton.observer = NULL
+            self.observer = NULL
         if objectives is not None:
             objectives.extend([record.values[i] for i in range(record.count)])
         return <int> status
 
+    def expect_path(self):
+        """Say that many strengths will follow, which makes a Gram matrix worth more."""
+        self.planner.for_path = True
+
+    def separating_columns(self):
+        """After a fit that ended as SEPARATED: the columns along which it runs away."""
+        return np.array(self.newton.separation.columns(), np.intp)
+
     @property
     def step_name(self):
         """The class that took the last step."""
-        return type(<Step> self.newton.planner.current).__name__ if self.underway else None
+        return type(<Step> self.planner.current).__name__ if self.underway else None
 
     def loss_gradient(self):
         """For all coordinates, at the last solution."""
         with nogil:
-            self.find_full_gradient()
+            self.newton.full_gradient(self.gradient, False)
         return np.array(<double[:self.data.n_coordinates]> self.gradient)
 
 
@@ -175,7 +227,7 @@ cdef class Log(Workspace):
         self.values[self.count] = self.solver.newton.point.objective
         self.count += 1
         if self.watcher is not None:
-            self.solver.store_point()
+            self.solver.newton.store(self.solver.coef)
             with gil:
                 self.watcher(self.solver, self.count - 1, self.values[self.count - 1])
         return 0

@@ -11,12 +11,13 @@ cdef class WorkingSet(Workspace):
     cdef bint is_everything
     cdef index* coordinates
     cdef char* is_member
-    cdef double* urges
+    cdef double* steepnesses
     cdef double* ranking
 
     cdef int reset(self) except -1 nogil
-    cdef inline double urge(self, index i, double gradient) noexcept nogil
-    cdef index count_eager(self, const double* gradient, double level) noexcept nogil
+    cdef int take_all(self) except -1 nogil
+    cdef inline double steepness(self, index i, double gradient) noexcept nogil
+    cdef index count_steep(self, const double* gradient, double level) noexcept nogil
     cdef index count_violators(self, const double* gradient, double level) noexcept nogil
     cdef int choose(
         self, const double* coef, const double* gradient, index n_violators, index cheap_room

@@ -9,7 +9,7 @@ from ogive._runtime cimport status as core
 from ogive._runtime.blas cimport ThreadLimits, limit_this_thread, restore_this_thread
 from ogive._runtime.vectors cimport copy
 from ogive._runtime.workspace cimport index
-from ogive._solvers.solver cimport Solver
+from ogive._solvers.solver cimport Origin, Request, Solver
 from ogive.capi._bridge cimport matrix_of, optional_view, refuse, status_of, view
 from ogive.capi.common cimport (
     BAD_ARGUMENT, BAD_TARGET, FAILED, MAX_ITER, NO_WEIGHT, NOT_FINITE, OK, ONE_CLASS, SEPARATED,
@@ -119,16 +119,12 @@ cdef class State:
         return 0
 
     cdef void load_rows(self) noexcept nogil:
-        cdef index i, n_rows = self.given.n_rows
-        cdef double top = 0.0
+        cdef index n_rows = self.given.n_rows
         copy(&self.y[0], self.given.y, n_rows)
         if self.given.offset != NULL:
             copy(&self.offset[0], self.given.offset, self.offset.shape[0])
         if self.given.sample_weight != NULL:
-            for i in range(n_rows):
-                top = max(top, self.given.sample_weight[i])
-            for i in range(n_rows):  # scaled, to keep float32 products in range
-                self.weights[i] = self.given.sample_weight[i] / (top or 1.0)
+            copy(&self.weights[0], self.given.sample_weight, n_rows)
 
     cdef Status check(self, double alpha, double l1_ratio, const Result* result) noexcept nogil:
         cdef index width = self.solver.data.n_outputs
@@ -149,14 +145,14 @@ cdef class State:
         self, double alpha, double l1_ratio, Result* result
     ) except core.RAISED nogil:
         self.load_rows()
-        cdef core.Status status = self.solver.prepare()
-        if status != core.CONVERGED:
-            return status
+        cdef Request request = Request(
+            alpha * l1_ratio, alpha * (1.0 - l1_ratio), Origin.GIVEN,
+            NULL, result.intercept, result.coef, result.intercept,
+        )
         if self.warm_start:
-            self.solver.write(result.coef, result.intercept)
-        status = self.solver.solve(alpha * l1_ratio, alpha * (1.0 - l1_ratio))
+            request.start_coef = result.coef
+        cdef core.Status status = self.solver.fit(&request)
         if status < core.NOT_FINITE:
-            self.solver.read(result.coef, result.intercept)
             result.objective, result.gap = self.solver.objective, self.solver.gap
             result.n_iter = self.solver.n_iter
         return status

@@ -5,11 +5,15 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ogive._data.chunks.blocks import Block, Setup
 from ogive._inputs.validation import Floats
 
 WHOLE = -1
-Answer = dict[str, Any]  # sums over rows, and the reach, which is a maximum
+Answer = dict[str, Any]  # sums over rows, and the maxima that `_MAXIMA` names
+
+_MAXIMA = ("changes", "fall", "margins")
 
 
 class GramPlan(NamedTuple):
@@ -26,12 +30,14 @@ class Question:
     shift: Floats
     baseline: float
     point: Floats
-    previous: Floats | None = None  # the point from which to measure the reach
+    previous: Floats | None = None  # the point from which to measure the changes
     slope: bool = False  # the loss and its gradient
     coordinates: Any = None
+    kind: dict[str, Any] | None = None  # of the curvature, unless it is the usual one
     gram: GramPlan | None = None
     diagonal: bool = False
     vector: Floats | None = None  # to multiply by the Hessian
+    direction: Floats | None = None  # whose margins to find
 
     def answer(self, block: Block) -> Answer:
         access, answer = self.setup.open(block), {}
@@ -44,7 +50,9 @@ class Question:
         if self.slope or not self.setup.loss.quadratic:
             loss, gradient = access.evaluate(self.point)
         if self.slope:
-            answer = {"loss": loss, "gradient": gradient, "reach": access.reach}
+            answer = {"loss": loss, "gradient": gradient, "changes": access.extremes[:2]}
+        if self.kind is not None:
+            access.set_curvature(self.kind)
         if self.coordinates is not None:
             access.select(self.coordinates)
         if self.gram is not None:
@@ -54,11 +62,14 @@ class Question:
             answer["diagonal"] = access.diagonal()
         if self.vector is not None:
             answer["product"] = access.hessian_product(self.vector)
+            answer["fall"] = access.extremes[2]
+        if self.direction is not None:
+            answer["margins"] = access.margins(self.direction)
         return answer
 
 
 def merge_answers(first: Answer, second: Answer) -> Answer:
     return {
-        name: max(value, second[name]) if name == "reach" else value + second[name]
+        name: (np.maximum if name in _MAXIMA else np.add)(value, second[name])
         for name, value in first.items()
     }

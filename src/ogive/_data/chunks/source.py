@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ogive._data.base import weight_scale
 from ogive._data.chunked import Chunked
 from ogive._data.chunks.blocks import Setup, over_blocks
 from ogive._data.chunks.questions import WHOLE, Answer, GramPlan, Question, merge_answers
@@ -25,6 +26,8 @@ _SINGLE_FROM_WORK = 2e7  # less is lost in the overhead of a pass
 _SINGLE_FROM_SIZE = 16  # the solver asks for a smaller matrix in float64
 _RIDING_SIZE = 512  # a larger Gram matrix is too much to send on the chance that it is wanted
 _BLOCK_OVER_GRAM = 4  # in entries: smaller blocks would spend their time adding up matrices
+
+Kind = dict[str, Any]  # of curvature
 
 
 class _Gram(NamedTuple):
@@ -52,8 +55,10 @@ class Source:
         if not setup.intercept:
             self.sums = self.sums.about(np.zeros(self.n_features), 0.0)
         mean_weight = self.sums.totals[WEIGHT] / self.n_rows
-        if not 1e-6 < mean_weight < 1e6:  # keeps float32 products in range
-            setup = replace(setup, weight_scale=1.0 / mean_weight)
+        setup = replace(setup, weight_scale=weight_scale(mean_weight))
+        self.epsilon = survey.epsilon
+        self.least_share = 1.0 / self.n_rows if mean_weight == 1.0 else 0.0
+        self.n_observations = self.n_rows * max(mean_weight, 1.0)
         self.setup, self.quadratic = setup, setup.loss.quadratic
         self.n_coordinates = (self.n_features + setup.intercept) * setup.n_outputs
         self.pass_work = self.n_entries * rows.entry_work + rows.n_chunks * rows.chunk_work
@@ -77,37 +82,46 @@ class Source:
     def select(self, coordinates: Any) -> None:
         self.coordinates = coordinates
 
-    def evaluate(self, coef: Floats) -> tuple[float, Floats, float]:
-        point, chosen = np.zeros(self.n_coordinates), self._chosen()
-        point[chosen] = coef
-        answer, reach = self.at_point, 0.0
+    def evaluate(self, coef: Floats) -> tuple[float, Floats, float, float]:
+        point, answer, changes = self._spread(coef), self.at_point, (0.0, 0.0)
         if answer is None or not np.array_equal(point, self.point):
             answer = self._move_to(point)
-            reach = answer["reach"]
+            changes = answer["changes"]
         if self.fresh and not self.quadratic:
-            reach = np.inf
+            changes = (np.inf, np.inf)
         self.fresh = False
-        return answer["loss"], answer["gradient"][chosen], reach
+        return answer["loss"], answer["gradient"][self._chosen()], *changes
 
-    def full_gradient(self, coef: Floats) -> Floats:
+    def full_gradient(self, kind: Kind, direction: Floats | None) -> Floats:
         assert self.at_point is not None
-        return self.at_point["gradient"]
+        gradient = self.at_point["gradient"]
+        return gradient if direction is None else gradient + self._product(kind, direction)[0]
 
-    def diagonal(self) -> Floats:
-        return self._ask(self.point, coordinates=self.coordinates, diagonal=True)["diagonal"]
+    def diagonal(self, kind: Kind) -> Floats:
+        answer = self._ask(self.point, kind=kind, coordinates=self.coordinates, diagonal=True)
+        return answer["diagonal"]
 
-    def hessian_product(self, vector: Floats) -> Floats:
-        return self._ask(self.point, coordinates=self.coordinates, vector=vector)["product"]
+    def hessian_product(self, kind: Kind, vector: Floats) -> tuple[Floats, float]:
+        product, fall = self._product(kind, vector)
+        return product[self._chosen()], fall
 
-    def gram(self, n_rows: float, single: bool, part: int) -> Floats:
+    def margins(self, direction: Floats) -> Floats:
+        return self._ask(self.point, direction=self._spread(direction))["margins"]
+
+    def gram(self, kind: Kind, n_rows: float, single: bool, part: int, places: Any) -> Floats:
+        """A matrix that rides on a pass has the usual floor, which serves for any other."""
         is_block = part != WHOLE and self.setup.n_outputs > 1
-        self.wants_double |= not single
-        matrix = None if is_block else self._recall_gram(single)
+        is_usual = self.quadratic or not (kind["cutoff"] or kind["uniform"])
+        coordinates = self.coordinates
+        if places is not None:
+            coordinates = np.arange(self.n_coordinates)[self._chosen()][places]
+        self.wants_double |= is_usual and places is None and not single
+        matrix = self._recall_gram(coordinates, single) if is_usual and not is_block else None
         if matrix is None:
             plan = GramPlan(n_rows / self.n_rows, single, part)
-            matrix = self._ask(self.point, coordinates=self.coordinates, gram=plan)["gram"]
-            if not (n_rows or is_block):
-                self.kept_gram = _Gram(matrix, self.coordinates, single)
+            matrix = self._ask(self.point, kind=kind, coordinates=coordinates, gram=plan)["gram"]
+            if is_usual and places is None and not (n_rows or is_block):
+                self.kept_gram = _Gram(matrix, coordinates, single)
         return matrix
 
     def gram_work(self, size: int, n_rows: float, single: bool) -> float:
@@ -119,6 +133,16 @@ class Source:
 
     def _chosen(self) -> Any:
         return slice(None) if self.coordinates is None else self.coordinates
+
+    def _spread(self, vector: Floats) -> Floats:
+        whole = np.zeros(self.n_coordinates)
+        whole[self._chosen()] = vector
+        return whole
+
+    def _product(self, kind: Kind, vector: Floats) -> tuple[Floats, float]:
+        """For all coordinates."""
+        answer = self._ask(self.point, kind=kind, vector=self._spread(vector))
+        return answer["product"], answer["fall"]
 
     def _size(self) -> int:
         return self.n_coordinates if self.coordinates is None else len(self.coordinates)
@@ -157,14 +181,15 @@ class Source:
         self.point, self.at_point = point, answer
         return answer
 
-    def _recall_gram(self, single: bool) -> Floats | None:
-        """The selection's part of the matrix that is kept, if that has it and is exact enough."""
+    def _recall_gram(self, coordinates: Any, single: bool) -> Floats | None:
+        """These coordinates' part of the matrix that is kept, if that has it and is exact enough."""
         kept, everything = self.kept_gram, np.arange(self.n_coordinates)
         if kept is None or (kept.single and not single):
             return None
         held = everything if kept.coordinates is None else kept.coordinates
-        places = np.flatnonzero(np.isin(held, everything[self._chosen()]))
-        return kept.matrix[np.ix_(places, places)] if len(places) == self._size() else None
+        wanted = everything if coordinates is None else coordinates
+        places = np.flatnonzero(np.isin(held, wanted))
+        return kept.matrix[np.ix_(places, places)] if len(places) == len(wanted) else None
 
     def _ask(self, point: Floats, **wanted: Any) -> Answer:
         question = Question(self.setup, self.sums.shift, self.sums.baseline, point, **wanted)

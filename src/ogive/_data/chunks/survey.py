@@ -41,6 +41,7 @@ class Survey:
     n_weighted: int
     n_entries: int
     sparse: bool
+    epsilon: float  # the relative rounding of an entry of X
     sums: Sums | None  # None if no row has weight
 
 
@@ -84,7 +85,8 @@ def _survey_block(setup: Setup, n_classes: int | None, block: Block) -> Survey:
     if block.offset is not None:
         as_offset(block.offset, block.offset.shape)
     sums = _add_up(setup, block, n_weighted) if n_weighted else None
-    return Survey(n_rows, n_weighted, block.X.size, is_sparse(block.X), sums)
+    epsilon = float(np.finfo(block.X.dtype).eps)
+    return Survey(n_rows, n_weighted, block.X.size, is_sparse(block.X), epsilon, sums)
 
 
 def _add_up(setup: Setup, block: Block, n_weighted: int) -> Sums:
@@ -108,6 +110,7 @@ def _merge(first: Survey, second: Survey) -> Survey:
         first.n_weighted + second.n_weighted,
         first.n_entries + second.n_entries,
         sparse,
+        max(first.epsilon, second.epsilon),
         sums,
     )
 

@@ -1,0 +1,123 @@
+"""Least squares on few columns, restated on their Gram matrix for many targets or strengths.
+
+A fit to the restated problem gets its proof only if the matrix kept enough digits. The caller
+takes any other back to X.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack
+
+from ogive._data.access import Access
+from ogive._data.cross_products import cross_products
+from ogive._data.normal_equations import NormalEquations
+from ogive._fitting.compiled import checked, new_solver, open_data
+from ogive._fitting.problem import Problem
+from ogive._inputs.validation import Floats
+from ogive._runtime.threads import new_team
+from ogive._solvers.solver import Solver
+
+_MAX_COLUMNS = 2500
+_SMALL_MATRIX = 64  # columns; it is worth having however few rows there are
+_PASSES_PER_FIT = 8.0  # what a fit on X costs at the least
+_CLEAR_EIGENVALUE = 1e-8  # scaled; free columns with a smaller one are left to X
+
+
+class Targets(NamedTuple):
+    """What the normal equations need of each target, along the first axis."""
+
+    means: Floats
+    products: Floats  # with each centred column
+    null_losses: Floats
+
+    def anchors(self, coefs: Floats | None = None, gram: Floats | None = None) -> Floats:
+        """A row for each target, as `NormalEquations` reads it: at `coefs`, or at zero."""
+        gradients, losses = -self.products, self.null_losses
+        if coefs is None:
+            coefs = np.zeros_like(gradients)
+        else:
+            gradients = coefs @ gram + gradients
+            losses = losses + 0.5 * np.einsum("ij,ij->i", coefs, gradients - self.products)
+        return np.column_stack([coefs, gradients, losses, self.null_losses])
+
+
+class Restated:
+    """The centred Gram matrix of a problem with one target, which serves any target."""
+
+    @classmethod
+    def suiting(cls, problem: Problem, n_fits: int, penalised: bool) -> Restated | None:
+        """None if the matrix would not pay, or if unpenalised columns are nearly dependent."""
+        p = problem.n_features
+        if not problem.loss.quadratic or p > min(
+            max(problem.n_samples, _SMALL_MATRIX), _MAX_COLUMNS
+        ):
+            return None
+        data = open_data(problem)
+        access = Access(data)
+        checked(problem, access.prepare())
+        access.select()
+        if p > _SMALL_MATRIX and access.passes_per_gram() > _PASSES_PER_FIT * n_fits:
+            return None
+        with np.errstate(all="ignore"):  # the solver names a value that is not finite
+            restated = cls(problem, data, access)
+            is_sound = np.isfinite(restated.gram).all() and restated._is_clear(penalised)
+        return restated if is_sound else None
+
+    def __init__(self, problem: Problem, data: Any, access: Access) -> None:
+        self.problem, self.data, self.access = problem, data, access
+        p, gram = problem.n_features, access.gram()
+        self.sizes = gram.diagonal()[:p].copy()
+        self.offsets = gram[p, :p].copy() if problem.fit_intercept else np.zeros(p)
+        self.gram = gram[:p, :p] - np.outer(self.offsets, self.offsets)
+        self.centres = access.shift() + self.offsets
+        self.moments = np.array([self.centres, np.maximum(self.gram.diagonal(), 0.0)])
+        if problem.standardize and not problem.fit_intercept:
+            self.moments = access.column_moments()
+
+    def _is_clear(self, penalised: bool) -> bool:
+        factors = self.problem.factors
+        if penalised and (factors is None or factors.all()):
+            return True
+        free = np.flatnonzero(factors == 0) if penalised else np.arange(len(self.gram))
+        roundings = (4 * self.data.epsilon) ** 2 * (self.sizes + self.centres**2)
+        margins = (_CLEAR_EIGENVALUE * self.sizes + roundings)[free]
+        return not lapack.dpotrf(self.gram[np.ix_(free, free)] - np.diag(margins))[1]
+
+    def own_target(self) -> Targets:
+        loss, gradient = self.access.evaluate(np.zeros(self.data.n_coordinates))
+        p, baseline = len(self.gram), np.array([self.data.baseline])
+        return self._targets(baseline, -gradient[:p, None], -gradient[-1:], np.array([2 * loss]))
+
+    def targets(self, data: Any, Y: Floats) -> Targets:
+        """For the columns of Y. `data` is prepared, and this thread's own."""
+        origins, means = cross_products(data, Y)
+        return self._targets(origins, means[:-2], means[-2], means[-1])
+
+    def _targets(
+        self, origins: Floats, products: Floats, rises: Floats, squares: Floats
+    ) -> Targets:
+        rises = rises * self.problem.fit_intercept
+        products = products.T - np.outer(rises, self.offsets)
+        return Targets(origins + rises, products, 0.5 * np.maximum(squares - rises**2, 0.0))
+
+    def solver(self, anchor: Floats, n_threads: int) -> Solver:
+        """One that reads `anchor` afresh for each fit."""
+        team = new_team(n_threads)
+        data = NormalEquations(self.gram, self.sizes, self.moments, anchor, self.data, team)
+        return new_solver(self.problem, data)
+
+    def intercepts(self, means: Any, coefs: Floats) -> Any:
+        return means - coefs @ self.centres
+
+    def ridge_factor(self, l2: float) -> Floats | None:
+        """The Cholesky factor of the penalised matrix, if it has one."""
+        weights = np.ones(len(self.gram)) if self.problem.factors is None else self.problem.factors
+        if self.problem.standardize:
+            weights = weights * np.where(self.moments[1] > 0, self.moments[1], 1.0)
+        matrix = self.gram.copy()
+        matrix.flat[:: len(matrix) + 1] += l2 * weights
+        factor, failed = lapack.dpotrf(matrix.T, overwrite_a=True)
+        return None if failed else factor

@@ -1,0 +1,102 @@
+"""The exact Hessian of the intercepts and of the few columns that their penalty hardly holds.
+
+Those are the free columns, and those in far larger units than the rest. Two of them may agree to
+many digits, as a start time and an end time do, and no diagonal can see their difference.
+"""
+
+from libc.math cimport INFINITY, exp, log, sqrt
+
+from ogive._data.base cimport WHOLE, GramPlan
+from ogive._runtime cimport blas
+from ogive._runtime.vectors cimport clear
+
+cdef enum:
+    MAX_COLUMNS = 32  # each pair of them costs an operation a row
+    MAX_COORDINATES = 256
+    SAMPLED_COLUMNS = 256  # from which a typical weight is taken
+
+cdef double LOST_PIVOT = 1e-12  # of its diagonal entry
+cdef double HEAVY = 1e4  # times the typical curvature per unit of penalty
+
+
+cdef class HeavyBlock(Workspace):
+    def __init__(self, Data data, Penalty penalty):
+        self.data, self.penalty, self.cholesky = data, penalty, Cholesky(data.team)
+
+    cdef double typical_weight(self, const double* diagonal) noexcept nogil:
+        """The geometric mean of curvature over penalty factor."""
+        cdef index number, i, n_used = 0, n_features = self.data.n_selected_features
+        cdef index n_sampled = min(n_features, <index> SAMPLED_COLUMNS)
+        cdef double total = 0.0
+        for number in range(n_sampled):
+            i = number * n_features // n_sampled
+            if diagonal[i] > 0.0 and self.penalty.l2_weights[i] > 0.0:
+                total, n_used = total + log(diagonal[i] / self.penalty.l2_weights[i]), n_used + 1
+        return exp(total / n_used) if n_used else INFINITY
+
+    cdef int choose(self, const double* diagonal) except -1 nogil:
+        """Mark the heaviest that fit. Returns whether any is a feature."""
+        cdef index i, size = self.data.size, n_features = self.data.n_selected_features
+        cdef index most = min(MAX_COLUMNS * self.data.n_outputs, <index> MAX_COORDINATES)
+        cdef double level = HEAVY * self.typical_weight(diagonal)
+        self.reserve_bytes(<void**> &self.marks, size)
+        for _ in range(8):
+            self.count = 0
+            for i in range(size):
+                self.marks[i] = i >= n_features or diagonal[i] > level * self.penalty.l2_weights[i]
+                self.count += self.marks[i]
+            if self.count <= most:
+                return self.count > size - n_features
+            level *= 10.0
+        return False
+
+    cdef int build(self, const double* diagonal) except -1 nogil:
+        """Returns whether there is a block."""
+        cdef index i, count = 0
+        if not self.choose(diagonal):
+            return False
+        self.reserve_indices(&self.places, self.count)
+        for i in range(self.data.size):
+            if self.marks[i]:
+                self.places[count], count = i, count + 1
+        self.reserve(&self.matrix, count * (count + 3))
+        self.scales, self.vector = self.matrix + count * count, self.matrix + count * (count + 1)
+        self.face = <char*> (self.vector + count)
+        self.data.gram(GramPlan(0.0, False, WHOLE, self.places, count), self.matrix)
+        for i in range(count):
+            self.scales[i] = self.matrix[i * count + i] + self.penalty.l2_at(self.places[i]) or 1.0
+            self.matrix[i * count + i] = self.scales[i]
+        self.cholesky.attach(self.matrix, self.scales, count)
+        if self.penalty.smooth and self.cholesky.cover(NULL):
+            for i in range(count if self.data.n_outputs == 1 else 0):
+                if self.cholesky.factor[i * (count + 1)] ** 2 < LOST_PIVOT * self.scales[i]:
+                    self.measure_pivot(i)
+        return True
+
+    cdef int measure_pivot(self, index row) except -1 nogil:
+        """Replace a pivot that rounding has set by the true curvature along its direction."""
+        cdef index i, size = self.data.size
+        cdef double* pivot = self.cholesky.factor + row * (self.count + 1)
+        self.reserve(&self.direction, 2 * size)
+        clear(self.direction, size)
+        clear(self.vector, row)
+        self.vector[row] = 1.0
+        blas.solve_upper(self.cholesky.factor, row + 1, self.count, self.vector)
+        for i in range(row + 1):
+            self.direction[self.places[i]] = self.vector[i]
+        self.data.hessian_product(self.direction, self.direction + size)
+        cdef double share = blas.dot(self.direction, self.direction + size, size)
+        share += self.penalty.l2_norm(self.direction)
+        pivot[0] *= sqrt(max(share, LOST_PIVOT))
+        return 0
+
+    cdef void solve(self, const char* face, double* vector) noexcept nogil:
+        """In place, on the block's own entries."""
+        cdef index i
+        for i in range(self.count):
+            self.vector[i] = vector[self.places[i]]
+            self.face[i] = face == NULL or face[self.places[i]]
+        self.cholesky.cover(self.face)
+        self.cholesky.solve(self.vector, self.vector)
+        for i in range(self.count):
+            vector[self.places[i]] = self.vector[i]

@@ -1,0 +1,99 @@
+"""The combinations of columns that are no larger than their own rounding.
+
+Forming a Gram matrix squares the condition number, so its small eigenvalues are noise. Its
+eigenvectors still span the right space. Multiplying those by the Hessian through X itself tells
+a weak direction from an absent one as well as a QR of X would, and works on any storage.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ogive._inputs.validation import Floats
+from ogive._runtime.threads import eigh
+
+_EPS = float(np.finfo(np.float64).eps)
+_TRUSTED_EIGENVALUE = 1e-8  # scaled; smaller ones have lost half their digits
+_NOISE_MARGIN = 100.0  # over the rounding of the eigenvalues that the products give
+_NEGLIGIBLE = 1e-11  # of a scaled direction; a smaller entry is rounding
+
+
+@dataclass(frozen=True)
+class NullSpace:
+    """Row k of `directions` is 1 at feature `pinned[k]`, and 0 at the other pinned ones."""
+
+    features: NDArray[np.intp]  # what the directions' entries belong to; an intercept comes last
+    n_features: int
+    pinned: NDArray[np.intp]
+    directions: Floats
+
+    def clear_pinned(self, coef: Floats) -> None:
+        """For coefficients with a row for each feature, and one for an intercept."""
+        coef[self.features] -= self.directions.T @ coef[self.pinned]
+        coef[self.pinned] = 0.0
+
+    def shorten(self, coef: Floats, intercepts: Floats, shift: Floats) -> None:
+        """For coefficients with a row for each output, on columns without their shift."""
+        features = self.features[self.features < self.n_features]
+        moves = self.directions[:, : len(features)]
+        norms = np.linalg.norm(moves, axis=1)
+        lengths = np.linalg.lstsq(moves.T / norms, coef[:, features].T, rcond=None)[0].T / norms
+        coef[:, features] -= lengths @ moves
+        if len(features) < len(self.features):
+            intercepts -= lengths @ (self.directions[:, -1] - moves @ shift[features])
+
+
+def find_null_space(
+    gram: Floats,
+    roundings: Floats,
+    features: NDArray[np.intp],
+    n_features: int,
+    multiply: Callable[[Floats], Floats],
+) -> NullSpace:
+    """Of the v with vᵀ·gram·v ≤ Σ roundings·v². `multiply(v)` is gram·v, made through X."""
+    from scipy.linalg import qr
+
+    used = gram.diagonal() > roundings
+    scales = np.sqrt(np.where(used, gram.diagonal(), 1.0))
+    rows = _absent_directions(gram, roundings, scales, used, multiply) * scales
+    rows = np.vstack([np.linalg.qr(rows.T)[0].T * used, np.eye(len(used))[~used]])
+    pivots: Any = np.zeros(0, np.intp)
+    if len(rows):
+        pivots = qr(rows[:, features < n_features], mode="r", pivoting=True)[1][: len(rows)]
+        rows = np.linalg.solve(rows[:, pivots], rows)
+        rows[np.abs(rows) < _NEGLIGIBLE] = 0.0
+    return NullSpace(features, n_features, features[pivots], rows / scales * scales[pivots, None])
+
+
+def _absent_directions(
+    gram: Floats,
+    roundings: Floats,
+    scales: Floats,
+    used: NDArray[np.bool_],
+    multiply: Callable[[Floats], Floats],
+) -> Floats:
+    if not used.any():
+        return np.zeros((0, len(used)))
+    values, vectors = eigh((gram / scales / scales[:, None])[np.ix_(used, used)])
+    basis = np.zeros((len(values), len(used)))
+    basis[:, used] = (vectors / np.sqrt(np.maximum(values, _EPS * values.max()))).T
+    basis /= scales
+    is_weak = (values < _TRUSTED_EIGENVALUE) | (_NOISE_MARGIN * basis**2 @ roundings > 1.0)
+    weak, strong = basis[is_weak], basis[~is_weak]
+    if not len(weak):
+        return weak
+    products = np.array([multiply(direction) for direction in weak])
+    overlap = products @ strong.T
+    curvature = products @ weak.T - overlap @ overlap.T
+    curvature = (curvature + curvature.T) / 2
+    weak -= overlap @ strong
+    rounding = (weak * roundings) @ weak.T
+    rounding += np.eye(len(weak)) * _NOISE_MARGIN * _EPS * np.abs(curvature).max()
+    # In a basis that whitens their sum, a direction is absent if curvature is the smaller part.
+    values, vectors = eigh(curvature + rounding)
+    whitening = vectors / np.sqrt(np.maximum(values, max(_EPS * values.max(), 1e-300)))
+    shares, turn = eigh(whitening.T @ curvature @ whitening)
+    return (whitening @ turn[:, shares < 0.5]).T @ weak

@@ -1,0 +1,18 @@
+from ogive._data.base cimport Data
+from ogive._runtime.workspace cimport Workspace, index
+from ogive._solvers.penalty cimport Penalty
+
+
+cdef class OutputBlocks(Workspace):
+    cdef Data data
+    cdef Penalty penalty
+    cdef index size, count
+    cdef double damping
+    cdef bint failed
+    cdef double* factors
+    cdef double* columns
+
+    cdef double work(self, index count) noexcept nogil
+    cdef int build(self, index count, double* diagonal) except -1 nogil
+    cdef void factorise(self, index block) noexcept nogil
+    cdef int solve(self, double* vector) except -1 nogil

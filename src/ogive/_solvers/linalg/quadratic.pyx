@@ -1,0 +1,162 @@
+"""Minimises g·d + dᵀHd/2 + the L1 term of x = start + d, within the bounds, for a dense H.
+
+Coordinate descent finds which coordinates leave their kinks. A Cholesky solve then finishes
+on that face, however correlated the columns are.
+"""
+
+from libc.math cimport fabs
+
+from ogive._runtime cimport blas
+from ogive._runtime.vectors cimport clear, copy
+
+cdef enum:
+    MAX_ROUNDS = 500
+    OPENING_SWEEPS = 12  # more would cost more than the changes of face that they save
+
+cdef double NEGLIGIBLE_GAIN = 1e-9  # of the decrease so far; ends ties between equal columns
+
+
+cdef class Quadratic(Workspace):
+    """After `minimise`, `x` is the minimiser and `slope` is g + H·d there."""
+
+    def __init__(self, Penalty penalty, Team team):
+        self.penalty, self.team, self.cholesky = penalty, team, Cholesky(team)
+
+    cdef int resize(self, index size) except -1 nogil:
+        """Make room for a new `hessian` and its `scales`, which the caller fills."""
+        self.size = size
+        self.reserve(&self.hessian, size * size)
+        self.reserve(&self.scales, 6 * size)
+        self.x, self.slope = self.scales + size, self.scales + 2 * size
+        self.direction, self.product = self.scales + 3 * size, self.scales + 4 * size
+        self.free = <char*> (self.scales + 5 * size)
+        return self.cholesky.attach(self.hessian, self.scales, size)
+
+    cdef int minimise(self, const double* start, const double* gradient) except -1 nogil:
+        """Returns false if H turned out not to be positive definite."""
+        copy(self.x, start, self.size)
+        copy(self.slope, gradient, self.size)
+        self.work = 0.0
+        if not self.penalty.smooth:
+            return self.search_faces(start, gradient)
+        if not self.factor_face():
+            return False
+        self.cholesky.solve(gradient, self.direction)
+        blas.add_scaled(self.x, -1.0, self.direction, self.size)
+        clear(self.slope, self.size)
+        self.decrease = 0.5 * blas.dot(gradient, self.direction, self.size)
+        return True
+
+    cdef int search_faces(self, const double* start, const double* gradient) except -1 nogil:
+        cdef index _, n_changes
+        cdef double gain
+        for _ in range(0 if self.cholesky.valid else OPENING_SWEEPS):
+            self.sweep(False, &n_changes)
+            if n_changes == 0:
+                break
+        for _ in range(MAX_ROUNDS):
+            while True:
+                if self.size > 100:
+                    self.team.poll()
+                if not self.factor_face():
+                    return False
+                if self.descend_on_face():
+                    break
+            gain = self.sweep(True, &n_changes)
+            self.decrease = self.decrease_from(start, gradient)
+            if not gain > NEGLIGIBLE_GAIN * fabs(self.decrease):
+                break
+            if n_changes > 2:
+                self.sweep(False, &n_changes)  # sends most false starters back
+        return True
+
+    cdef double decrease_from(self, const double* start, const double* gradient) noexcept nogil:
+        cdef double change = self.penalty.l1_change(start, self.x)
+        cdef index i
+        for i in range(self.size):
+            change += 0.5 * (gradient[i] + self.slope[i]) * (self.x[i] - start[i])
+        return -change
+
+    cdef double sweep(self, bint kinks_only, index* n_changes) noexcept nogil:
+        """One round of coordinate descent. Counts moves to or from a kink; returns the gain."""
+        cdef index i, size = self.size
+        cdef double old, new, curvature, gain = 0.0
+        cdef bint stuck
+        n_changes[0] = 0
+        for i in range(size):
+            old = self.x[i]
+            stuck = self.penalty.on_kink(i, old)
+            if kinks_only and not stuck or self.penalty.slope(i, old, self.slope[i]) == 0.0:
+                continue
+            curvature = self.hessian[i * size + i] + self.cholesky.damping * self.scales[i]
+            new = self.penalty.prox(i, old - self.slope[i] / curvature, 1.0 / curvature)
+            if new != old:
+                blas.add_scaled(self.slope, new - old, self.hessian + i * size, size)
+                self.x[i] = new
+                gain += 0.5 * curvature * (new - old) * (new - old)
+                n_changes[0] += stuck != self.penalty.on_kink(i, new)
+                self.work += 10.0 + 0.1 * size
+        return gain
+
+    cdef bint factor_face(self) noexcept nogil:
+        cdef index i
+        for i in range(self.size):
+            self.free[i] = self.penalty.smooth or not self.penalty.on_kink(i, self.x[i])
+        cdef bint definite = self.cholesky.cover(self.free)
+        self.work += 100.0 + 0.4 * self.cholesky.n_rows * self.size
+        return definite
+
+    cdef bint descend_on_face(self) noexcept nogil:
+        """Follow the face's Newton step while it descends, leaving coordinates at the kinks
+        that they meet. True if none met one, so that this is the face's minimum."""
+        cdef index i, blocker, size = self.size
+        cdef double* direction = self.direction
+        cdef double length, distance, rate, kink, remaining = 1.0
+        cdef bint whole = True
+        for i in range(size):
+            direction[i] = -self.penalty.slope(i, self.x[i], self.slope[i])
+        self.cholesky.solve(direction, direction)
+        self.multiply(direction, self.product)
+        while True:
+            length, blocker = remaining, -1
+            for i in range(size):
+                if direction[i] != 0.0:
+                    distance = self.penalty.next_kink(i, self.x[i], direction[i]) - self.x[i]
+                    if fabs(distance) <= length * fabs(direction[i]):
+                        length, blocker = distance / direction[i], i
+            if blocker >= 0:
+                kink = self.penalty.next_kink(blocker, self.x[blocker], direction[blocker])
+            for i in range(size):
+                self.x[i] = self.penalty.feasible(i, self.x[i] + length * direction[i])
+            blas.add_scaled(self.slope, length, self.product, size)
+            if blocker < 0:
+                return whole
+            self.x[blocker], whole = kink, False
+            blas.add_scaled(self.product, -direction[blocker], self.hessian + blocker * size, size)
+            direction[blocker], rate = 0.0, 0.0
+            for i in range(size):
+                if direction[i] != 0.0:
+                    if self.penalty.on_kink(i, self.x[i]):
+                        return False
+                    rate += direction[i] * self.penalty.slope(i, self.x[i], self.slope[i])
+            remaining = -rate / blas.dot(direction, self.product, size)
+            if not (rate < 0.0 and 0.0 < remaining < 1e6):
+                return False
+
+    cdef void multiply(self, const double* vector, double* out) noexcept nogil:
+        cdef index i
+        clear(out, self.size)
+        for i in range(self.size):
+            if vector[i] != 0.0:
+                blas.add_scaled(out, vector[i], self.hessian + i * self.size, self.size)
+
+    cdef void update(self, const double* step, const double* change) noexcept nogil:
+        """The BFGS correction: afterwards H·step is the gradient's observed `change`."""
+        self.multiply(step, self.product)
+        cdef double observed = blas.dot(step, change, self.size)
+        cdef double modelled = blas.dot(step, self.product, self.size)
+        if modelled > 0.0 and observed > 1e-3 * modelled:
+            blas.add_outer(self.hessian, 1.0 / observed, change, self.size)
+            blas.add_outer(self.hessian, -1.0 / modelled, self.product, self.size)
+            self.cholesky.add_outer(1.0 / observed, change)
+            self.cholesky.add_outer(-1.0 / modelled, self.product)

@@ -1,0 +1,114 @@
+"""Newton's method on a working set, which grows until no zero outside it wants to move."""
+
+from ogive._data.base cimport Data
+from ogive._runtime.status cimport CONVERGED, NOT_FINITE, SEPARATED
+from ogive._runtime.vectors cimport all_finite
+
+cdef enum:
+    ALL_AT_ONCE = 64  # coordinates; a working set would save nothing
+    SQUARES_ALL_AT_ONCE = 1000  # for least squares, where one Gram matrix serves every round
+    GRAM_ROOM = 300  # newcomers to a sparse working set, for Gram steps
+    COORDINATE_ROOM = 30_000  # and for coordinate descent
+
+cdef double WEAK_L1_STEEPNESS = 10.0  # if most columns start above it, most will enter the model
+cdef double LOOSE_VIOLATORS = 0.25  # of the set's room; with more, solve the next round loosely
+cdef double LOOSE_SHARE = 0.03  # of its decrease, that a loose round may leave
+
+
+cdef class Rounds(Model):
+    """`gradient` holds the slopes of all coordinates, as of the last search for violators."""
+
+    def __init__(self, Data data, factors, lower, upper, bint standardize):
+        Model.__init__(self, data, factors, lower, upper, standardize)
+        self.selected_penalty, self.working_set = Penalty(), WorkingSet(self.penalty)
+        self.planner = Planner(data, self.selected_penalty)
+        self.newton = Newton(data, self.selected_penalty, self.planner)
+
+    cdef int select(self, const double* gradient) except -1 nogil:
+        """Give Newton the working set's part of the data, the penalty and `coef`."""
+        cdef index size = self.working_set.size
+        cdef index* chosen = self.working_set.coordinates if size < self.penalty.size else NULL
+        self.data.select(chosen, size)
+        self.selected_penalty.restrict(self.penalty, chosen, size)
+        self.selected_penalty.set_strengths(
+            self.penalty.l1, self.penalty.l2, self.data.n_selected_features
+        )
+        return self.newton.place(self.coef, gradient)
+
+    cdef int start_on_everything(self) except -1 nogil:
+        self.working_set.reset()
+        return self.select(NULL)
+
+    cdef int begin_rounds(self, bint at_null) except -1 nogil:
+        """From a start that was evaluated on all coordinates."""
+        cdef index size = self.data.size
+        if self.penalty.l1 == 0.0:
+            return self.planner.begin_at_null() if at_null else self.planner.begin()
+        if size <= ALL_AT_ONCE or self.data.holds_gram and self.planner.for_path:
+            return self.planner.begin()
+        self.gradient_is_true = self.newton.full_gradient(self.gradient, False)
+        if self.data.quadratic and size <= min(SQUARES_ALL_AT_ONCE, self.data.n_rows // 2):
+            if 2 * self.working_set.count_steep(self.gradient, WEAK_L1_STEEPNESS) > size:
+                return self.planner.begin()
+        return self.choose_working_set(self.working_set.count_steep(self.gradient, 1.0))
+
+    cdef int admit_violators(self, double level) except -1 nogil:
+        """Those whose slope in `gradient` is above `level` times their strength. Returns how many."""
+        cdef index n_violators = self.working_set.count_violators(self.gradient, level)
+        if n_violators:
+            self.choose_working_set(n_violators)
+        return n_violators
+
+    cdef int choose_working_set(self, index n_violators) except -1 nogil:
+        self.newton.store(self.coef)
+        self.working_set.choose(self.coef, self.gradient, n_violators, self.cheap_room())
+        self.select(self.gradient if self.gradient_is_true else NULL)
+        return self.planner.begin()
+
+    cdef index cheap_room(self) noexcept nogil:
+        """A new working set is dear on sparse data, so it takes many violators at once. Most of
+        all where a Gram matrix could be neither built from rows nor kept over several steps."""
+        if not self.data.sparse or self.data.n_outputs > 1 or self.planner.for_path:
+            return 0
+        cdef bint by_gram = self.data.offers_rows() and not self.data.quadratic
+        return min(GRAM_ROOM if by_gram else COORDINATE_ROOM, self.data.n_rows // 2)
+
+    cdef int approach(self, Goal goal) except -1 nogil:
+        """Solve loosely, and grow the set, for as long as many violators are left."""
+        cdef index n_violators, earlier_steps
+        goal.share = LOOSE_SHARE
+        while not self.working_set.is_everything:
+            earlier_steps = self.newton.n_iter
+            if not self.newton.approach(goal, False):
+                break
+            self.gradient_is_true = self.newton.full_gradient(self.gradient, False)
+            n_violators = self.working_set.count_violators(self.gradient, 1.0)
+            if n_violators == 0:
+                break
+            goal.share *= n_violators > LOOSE_VIOLATORS * self.working_set.room
+            self.choose_working_set(n_violators)
+            if goal.share == 0.0 or self.newton.n_iter == earlier_steps:
+                break
+        return 0
+
+    cdef Status minimise(self, Goal goal) except RAISED nogil:
+        """A proof for the working set is one for the whole problem if no slope of its dual point
+        outside the set is past its L1 strength."""
+        cdef Status status
+        cdef index n_violators
+        while True:
+            status = self.newton.minimise(goal)
+            self.gap = self.newton.gap
+            if self.working_set.is_everything:
+                return status
+            self.gradient_is_true = self.newton.full_gradient(self.gradient, status != SEPARATED)
+            if not all_finite(self.gradient, self.data.n_coordinates):
+                return NOT_FINITE
+            n_violators = self.working_set.count_violators(self.gradient, 1.0)
+            if n_violators or status == SEPARATED:
+                self.gap = self.newton.point.objective  # all that is sure: P* ≥ 0
+            if not n_violators or status != CONVERGED and self.newton.n_iter >= goal.max_iter:
+                return status
+            # The set must grow, or ties could make it cycle.
+            self.working_set.least_size = self.working_set.size + n_violators
+            self.choose_working_set(n_violators)

@@ -1,0 +1,22 @@
+from ogive._data.base cimport Data
+from ogive._runtime.workspace cimport Workspace, index
+from ogive._solvers.linalg.conjugate_gradients cimport ConjugateGradients
+from ogive._solvers.linalg.hessian cimport Hessian
+from ogive._solvers.penalty cimport Penalty
+from ogive._solvers.point cimport Point
+
+
+cdef class Separation(Workspace):
+    cdef Data data
+    cdef Penalty penalty
+    cdef ConjugateGradients solver
+    cdef double* direction
+    cdef double* start
+    cdef double* limits
+    cdef char* free
+
+    cdef int find(self, Point* point, Hessian hessian, index stride) except -1 nogil
+    cdef int project(self, Hessian hessian, index n_products) except -1 nogil
+    cdef bint tidy(self, double share) noexcept nogil
+    cdef int separates(self) except -1 nogil
+    cdef list columns(self)

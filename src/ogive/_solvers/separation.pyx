@@ -1,0 +1,108 @@
+"""Looks for a direction along which the loss falls for ever, so that no optimum exists.
+
+Such a direction moves only free coefficients, within their bounds. It raises some rows' own
+class against the others, and lowers none. Newton's method follows it until those rows are
+saturated. So the candidate is the part of the free coefficients that the other rows cannot see.
+Separation is reported only when a pass over all rows confirms it.
+"""
+
+from libc.math cimport INFINITY, fabs, sqrt
+
+from ogive._data.base cimport step_curvature
+from ogive._kernels.loss cimport Curvature
+
+cdef enum:
+    QUICK_PRODUCTS = 12  # on a sample and with an old Hessian, to rule separation out cheaply
+    MAX_PRODUCTS = 500
+
+cdef double SATURATED_MARGIN = 10.0  # of a score; with none so large, no row is saturated
+cdef double SATURATED_PROBABILITY = 1e-6
+cdef double SEEN_SHARE = 0.05  # of every coefficient; a candidate this small is on its way to zero
+cdef double NOISE = 1e-6  # of a coefficient or a score: what is left of an exact zero
+cdef double RESIDUAL_ROUNDING = 1e-14
+
+
+cdef class Separation(Workspace):
+    def __init__(self, Data data, Penalty penalty):
+        self.data, self.penalty, self.solver = data, penalty, ConjugateGradients(data, penalty)
+
+    cdef int find(self, Point* point, Hessian hessian, index stride) except -1 nogil:
+        """Whether the classes are separated, judged from `point`, which was evaluated last."""
+        cdef index i, size = self.data.size
+        cdef double rise, fall
+        self.reserve(&self.direction, 4 * size)
+        self.start, self.limits = self.direction + size, self.direction + 2 * size
+        self.free = <char*> (self.direction + 3 * size)
+        for i in range(size):
+            self.free[i] = self.penalty.is_free(i) and not self.penalty.on_kink(i, point.coef[i])
+            self.start[i] = self.direction[i] = point.coef[i] if self.free[i] else 0.0
+        self.data.margins(self.start, &rise, &fall)
+        if rise < SATURATED_MARGIN:
+            return False
+        self.data.curvature = Curvature(0.01, SATURATED_PROBABILITY, False)
+        self.data.sample(stride)
+        cdef bint found = not hessian.ready or self.project(hessian, QUICK_PRODUCTS)
+        self.data.sample(1)
+        if found:
+            hessian.refresh(point)
+            found = self.project(hessian, MAX_PRODUCTS) and self.separates()
+            hessian.ready = False
+        self.data.curvature = step_curvature()
+        return found
+
+    cdef int project(self, Hessian hessian, index n_products) except -1 nogil:
+        """direction = start − H⁺·H·start. Returns false once little of it is left."""
+        cdef index i, _, size = self.data.size
+        cdef double squares = 0.0
+        self.solver.reset(0)
+        self.data.hessian_product(self.start, self.solver.residual)
+        for i in range(size):
+            squares += hessian.diagonal[i] * self.start[i] * self.start[i]
+        for i in range(size):
+            self.limits[i] = RESIDUAL_ROUNDING * sqrt(hessian.diagonal[i] * squares)
+        self.solver.start(hessian, self.free)
+        for _ in range(n_products):
+            if self.solver.is_within(self.limits) or not self.solver.advance():
+                break
+            if not self.tidy(SEEN_SHARE):
+                return False
+            self.solver.turn()
+        return self.tidy(NOISE)
+
+    cdef bint tidy(self, double share) noexcept nogil:
+        """Set `direction`, without the entries below this share of their coefficient.
+        Returns whether a feature is left."""
+        cdef index i
+        cdef double value
+        cdef bint any_left = False
+        for i in range(self.data.size):
+            value = self.start[i] - self.solver.solution[i]
+            if not fabs(value) > share * fabs(self.start[i]):
+                value = 0.0
+            any_left |= value != 0.0 and i < self.data.n_selected_features
+            self.direction[i] = value
+        return any_left
+
+    cdef int separates(self) except -1 nogil:
+        cdef double rise, fall
+        cdef index i
+        for i in range(self.data.size):
+            if fabs(self.penalty.next_kink(i, self.start[i], self.direction[i])) < INFINITY:
+                self.direction[i] = 0.0  # a bound is in the way
+        self.data.margins(self.direction, &rise, &fall)
+        return rise >= 1.0 and fall <= NOISE
+
+    cdef list columns(self):
+        """The features that the direction found last moves."""
+        cdef index i, count = self.data.n_selected_features, width = self.data.n_outputs
+        cdef double largest = 0.0
+        self.data.curvature.uniform = True
+        with nogil:
+            self.data.diagonal(self.start, self.limits)
+        self.data.curvature = step_curvature()
+        for i in range(count):
+            self.limits[i] = fabs(self.direction[i]) * sqrt(self.limits[i])
+            largest = max(largest, self.limits[i])
+        return sorted({
+            self.data.coordinate(i) // width for i in range(count) if self.limits[i] > NOISE * largest
+        })

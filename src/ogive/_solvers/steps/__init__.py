@@ -1,0 +1,1 @@
+"""The ways to take a step. The planner chooses among them."""

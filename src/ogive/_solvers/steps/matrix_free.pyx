@@ -1,0 +1,75 @@
+"""Newton steps by conjugate gradients, and what all steps that hold no matrix share."""
+
+from libc.math cimport INFINITY
+
+from ogive._data.base cimport Data
+from ogive._runtime cimport blas
+from ogive._runtime.vectors cimport copy
+from ogive._runtime.workspace cimport index
+from ogive._solvers.certificate cimport price
+from ogive._solvers.penalty cimport Penalty
+
+# Once the preconditioned decrease is this far below the aim, a slope that is still dear is left
+# to the proof's own conjugate gradients.
+cdef double LOOSENESS = 1e4
+cdef double SHORTFALL = 10.0  # of that decrease against the true one, as a rule
+
+
+cdef class MatrixFreeStep(Step):
+    def __init__(self, Data data, Penalty penalty, Preconditioner preconditioner, FaceSearch faces):
+        self.data, self.penalty, self.faces = data, penalty, faces
+        self.hessian = self.preconditioner = preconditioner
+
+    cdef int begin(self) except -1 nogil:
+        self.exhausted, self.faces.patience = False, 1
+        self.reserve(&self.slopes, self.data.size)
+        return self.reserve(&self.scaled, self.data.size)
+
+    cdef double estimate(self, Point* point, double aim) except -1 nogil:
+        """What the slopes would cost a proof that corrects only the intercepts and heavy columns."""
+        cdef index i, size = self.data.size
+        cdef const double* slopes = point.gradient
+        self.preconditioner.keep_current(point)
+        if not self.penalty.smooth:
+            for i in range(size):
+                self.slopes[i] = self.penalty.slope(i, point.coef[i], point.gradient[i])
+            slopes = self.slopes
+        self.preconditioner.solve(slopes, NULL, self.scaled)
+        self.decrease = 0.5 * blas.dot(slopes, self.scaled, size)
+        if not self.decrease < INFINITY:
+            return INFINITY
+        self.needed = aim / ((LOOSENESS if self.for_proof else SHORTFALL) * self.decrease)
+        if not self.for_proof:
+            return SHORTFALL * self.decrease
+        if self.decrease > aim and self.penalty.l1 == 0.0 and not self.data.quadratic:
+            return self.decrease  # too far off for the price to matter
+        cdef double cost = price(
+            self.penalty, point, point.gradient, NULL, self.hessian.heavy,
+            self.data.n_selected_features,
+        )
+        cost = max(cost, self.decrease)
+        # Under L1 alone the price falls only as the root of the error.
+        self.needed = max(self.needed, aim / cost if self.penalty.l2 else (aim / cost) ** 2)
+        return min(cost, LOOSENESS * self.decrease)
+
+    cdef int propose(self, Point* point, double aim, double* candidate) except -1 nogil:
+        copy(candidate, point.coef, self.data.size)
+        return self.search_faces(point, candidate, False)
+
+    cdef int search_faces(self, Point* point, double* x, bint moved) except -1 nogil:
+        self.faces.improve(point, self.hessian, self.needed, x, moved)
+        self.spend(self.faces.n_products)
+        return 0
+
+    cdef void spend(self, double passes) noexcept nogil:
+        self.preconditioner.spent += passes
+        self.budget -= passes * (self.data.pass_work + 4.0 * self.data.size)
+        self.exhausted = self.budget < 0.0
+
+    cdef int learn(self, Point* old, Point* new) except -1 nogil:
+        self.spend(1.0)
+        return 0
+
+    cdef bint distrust(self) noexcept nogil:
+        self.hessian.ready = self.hessian.drift == 0.0
+        return self.faces.be_patient() or not self.hessian.ready
