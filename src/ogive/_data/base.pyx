@@ -90,7 +90,7 @@ cdef class Data(Workspace):
         raise NotImplementedError
 
     cdef int hessian_product(self, const double* vector, double* out) except -1 nogil:
-        """out = Xᵀ·V·X·vector, for the rows' Hessians V. V·X·vector is a change of the fitted
+        """out = X'VX vector, for the rows' Hessians V. VX vector is a change of the fitted
         means, and `fall` becomes the largest share of a probability that it takes away."""
         raise NotImplementedError
 

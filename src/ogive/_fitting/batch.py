@@ -82,7 +82,7 @@ def solve_many(
     problem = batch.on_slots(n_jobs)[0]
     starts = _starts(problem, start, batch.size)
     if kind.quadratic and start is None and batch.are_targets():
-        stacked = {name: stack.T for name, stack in batch.stacks.items()}
+        stacked: dict[str, Any] = {name: stack.T for name, stack in batch.stacks.items()}
         targets = pose(**batch.shared, **stacked, **options, by_targets=True, n_jobs=n_jobs)
         solution = fit(targets, alpha, l1_ratio)
         solution.history = None
@@ -114,7 +114,7 @@ class _Batch(NamedTuple):
         )
 
     def on_slots(self, n_jobs: int | None) -> tuple[Problem, list[tuple[Any, Any]]]:
-        """A problem that reads its own slots, into which each fit's part of the stacks is copied."""
+        """A problem that reads its own slots, where each fit's part of the stacks is copied."""
         slots = {name: np.ones_like(stack[0]) for name, stack in self.stacks.items()}
         if "y" in slots:  # valid targets, so that only what the fits share is judged now
             weights = self.shared.get("sample_weight", slots["y"])

@@ -69,7 +69,7 @@ def _safe_rate(problem: Problem, l2: float) -> float:
 
 
 def _optimum(problem: Problem, l1: float, l2: float) -> Solution:
-    """Newton's method, whose proof gives a lower bound on P*. A small step proves nothing on raw data."""
+    """Newton's method, whose proof bounds P* from below. A small step proves nothing."""
     strict = problem._replace(tol=0.1 * min(problem.tol or 1.0, 1e-7), max_iter=1000)
     return run(strict, new_solver(strict), l1, l2)
 
@@ -117,8 +117,10 @@ def run_descent(
     if problem.tol and best.status == Status.SEPARATED:
         status = best.status
     gap = max(objective - optimum, 0.0)
-    reports = objective, gap, step, not status, status, None, best.separating_columns
-    return Solution(*read(problem, descent), *reports)
+    coef, intercept = read(problem, descent)
+    return Solution(
+        coef, intercept, objective, gap, step, not status, status, None, best.separating_columns
+    )
 
 
 def _raise_diverged(objectives: list[float]) -> None:

@@ -90,8 +90,9 @@ def _fit_each_target(
 
 def _blank_solution(problem: Problem) -> Solution:
     count = problem.y.shape[1]
+    intercepts, objectives, gaps = np.zeros((3, count))
     flags = np.zeros(count, int), np.zeros(count, bool), np.zeros(count, int)
-    return Solution(np.zeros(problem.coef_shape), *np.zeros((3, count)), *flags)
+    return Solution(np.zeros(problem.coef_shape), intercepts, objectives, gaps, *flags)
 
 
 def _fit_together(
@@ -99,7 +100,7 @@ def _fit_together(
 ) -> tuple[Solution | None, Start | None]:
     """The fits that the targets' shared work proves, and starts for the others."""
     first = problem.target(0)
-    restated = Restated.suiting(first, len(pairs), penalised=pairs.sum(axis=1).all())
+    restated = Restated.suiting(first, len(pairs), penalised=bool(pairs.sum(axis=1).all()))
     if restated is not None:
         return SharedFit(problem, restated, pairs).solution(), starts
     space = RowSpace.suiting(problem, pairs[:, 0].max(), pairs[:, 1].max())

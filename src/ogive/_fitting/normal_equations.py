@@ -36,7 +36,7 @@ class Targets(NamedTuple):
     def anchors(self, coefs: Floats | None = None, gram: Floats | None = None) -> Floats:
         """A row for each target, as `NormalEquations` reads it: at `coefs`, or at zero."""
         gradients, losses = -self.products, self.null_losses
-        if coefs is None:
+        if coefs is None or gram is None:
             coefs = np.zeros_like(gradients)
         else:
             gradients = coefs @ gram + gradients

@@ -68,11 +68,12 @@ class SharedFit:
         anchors = targets.anchors(starts, restated.gram)
         slot, zeros = anchors[0].copy(), np.zeros((len(group), 1))
         coefs, reports = np.zeros_like(self.coefs[: len(group)]), np.empty((len(group), 4))
+        origin = Origin.GIVEN if starts is None else Origin.SOLUTION
+        given = (None, None) if starts is None else (starts[:, None], zeros)
         solve_range(
             restated.solver(slot, n_threads),
             [(anchors.view(np.uint8), slot.view(np.uint8))],
-            *(0, len(group), pairs, Origin.GIVEN if starts is None else Origin.SOLUTION),
-            *((None, None) if starts is None else (starts[:, None], zeros)),
+            *(0, len(group), pairs, origin, given[0], given[1]),
             *(coefs, zeros.copy(), reports),
         )
         self.coefs[group], self.reports[group] = coefs, reports

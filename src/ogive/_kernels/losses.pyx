@@ -408,7 +408,9 @@ cdef class MultinomialLoss(Loss):
                 sums[k] += row[k]
             kept += width
 
-    cdef inline double subtract_top(self, index i, const double* intercepts, double* z) noexcept nogil:
+    cdef inline double subtract_top(
+        self, index i, const double* intercepts, double* z
+    ) noexcept nogil:
         """Complete a row's scores, and make the largest 0. Returns its lead on the own class."""
         cdef index k, width = self.n_outputs
         for k in range(width):

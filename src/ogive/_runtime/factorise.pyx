@@ -44,6 +44,8 @@ cdef bint factorise(Team team, double* A, index size, index stride) noexcept nog
         if team.stopping(0) or not blas.factorise(A + panel.top * (stride + 1), TILE, stride):
             return False
         team.share_out(solve_tile, &panel, ceil_divide(rest, TILE), FLOP_WORK * TILE * TILE * rest)
-        team.share_out(update_strip, &panel, ceil_divide(rest, TILE), FLOP_WORK * TILE * rest * rest)
+        team.share_out(
+            update_strip, &panel, ceil_divide(rest, TILE), FLOP_WORK * TILE * rest * rest
+        )
         panel.top = panel.bottom
     return blas.factorise(A + panel.top * (stride + 1), size - panel.top, stride)

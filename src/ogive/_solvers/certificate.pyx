@@ -53,8 +53,8 @@ cdef double rounding_floor(Data data, Point* point, const double* diagonal) noex
 
 
 cdef inline double coordinate_price(Penalty penalty, index i, double w, double g) noexcept nogil:
-    """h(w) + h*(z) − z·w, for g = l2·w − z: the most that moving w alone could gain, if the loss
-    kept its slope."""
+    """The most that moving w alone could gain, if the loss kept its slope."""
+    # It is h(w) + h*(z) − z·w, for g = l2·w − z.
     cdef double u, l1 = penalty.l1_at(i), l2 = penalty.l2_at(i)
     if l2 > 0.0 and penalty.smooth:
         return 0.5 * g * (g / l2)

@@ -59,7 +59,8 @@ cdef class Dependence(Workspace):
             if j * width < self.data.n_selected_features:
                 shift = self.data.shift[self.data.coordinate(j * width) // width]
                 self.roundings[j] = self.gram[j * size + j]
-                self.roundings[j] += shift * (2.0 * ones[j] + shift * ones[size - 1]) if shift else 0
+                if shift:
+                    self.roundings[j] += shift * (2.0 * ones[j] + shift * ones[size - 1])
                 self.roundings[j] *= unit
         for j in range(size):
             self.gram[j * size + j] *= 1.0 - CLEAR_EIGENVALUE

@@ -56,7 +56,8 @@ cdef class Penalty(Workspace):
     cdef inline bint is_free(self, index i) noexcept nogil:
         """Whether it can grow without limit at no cost."""
         return (
-            self.l1_at(i) == 0.0 == self.l2_at(i) and self.upper_at(i) - self.lower_at(i) == INFINITY
+            self.l1_at(i) == 0.0 == self.l2_at(i)
+            and self.upper_at(i) - self.lower_at(i) == INFINITY
         )
 
     cdef inline bint is_pinned(self, index i) noexcept nogil:

@@ -53,7 +53,7 @@ cdef class Rounds(Model):
         return self.choose_working_set(self.working_set.count_steep(self.gradient, 1.0))
 
     cdef int admit_violators(self, double level) except -1 nogil:
-        """Those whose slope in `gradient` is above `level` times their strength. Returns how many."""
+        """Those whose slope is above `level` times their strength. Returns how many."""
         cdef index n_violators = self.working_set.count_violators(self.gradient, level)
         if n_violators:
             self.choose_working_set(n_violators)

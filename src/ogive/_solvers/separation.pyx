@@ -104,5 +104,6 @@ cdef class Separation(Workspace):
             self.limits[i] = fabs(self.direction[i]) * sqrt(self.limits[i])
             largest = max(largest, self.limits[i])
         return sorted({
-            self.data.coordinate(i) // width for i in range(count) if self.limits[i] > NOISE * largest
+            self.data.coordinate(i) // width
+            for i in range(count) if self.limits[i] > NOISE * largest
         })

@@ -182,7 +182,7 @@ class Source:
         return answer
 
     def _recall_gram(self, coordinates: Any, single: bool) -> Floats | None:
-        """These coordinates' part of the matrix that is kept, if that has it and is exact enough."""
+        """These coordinates' part of the kept matrix, if that has it and is exact enough."""
         kept, everything = self.kept_gram, np.arange(self.n_coordinates)
         if kept is None or (kept.single and not single):
             return None

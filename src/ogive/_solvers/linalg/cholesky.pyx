@@ -21,7 +21,7 @@ cdef inline bint is_wanted(const char* wanted, index i) noexcept nogil:
 cdef class Cholesky(Workspace):
     """UᵀU = matrix[members, members] + damping·diag(scales).
 
-    The damping grows until that is positive definite. A removed member leaves a row of the identity.
+    The damping grows until that is positive definite. A removed member leaves an identity row.
     `weakest` estimates the smallest eigenvalue once the matrix is divided by √scales on both sides.
     """
 

@@ -26,6 +26,8 @@ cdef class Gram(Hessian):
     cdef void fix_gauge(self) noexcept nogil
     cdef void follow_penalty(self) noexcept nogil
     cdef bint is_weak(self) noexcept nogil
-    cdef int minimise(self, const double* start, const double* gradient, double* out) except -1 nogil
+    cdef int minimise(
+        self, const double* start, const double* gradient, double* out
+    ) except -1 nogil
     cdef void multiply(self, const double* vector, double* out) noexcept nogil
     cdef void update(self, Point* old, Point* new) noexcept nogil

@@ -127,7 +127,9 @@ cdef class Gram(Hessian):
             SINGLE_WEAKEST if self.plan.single else DOUBLE_WEAKEST
         )
 
-    cdef int minimise(self, const double* start, const double* gradient, double* out) except -1 nogil:
+    cdef int minimise(
+        self, const double* start, const double* gradient, double* out
+    ) except -1 nogil:
         """out = the minimiser of the quadratic model with the L1 term and the bounds. Returns
         whether there is one."""
         cdef index i, size = self.data.size

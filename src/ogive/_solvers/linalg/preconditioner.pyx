@@ -90,7 +90,8 @@ cdef class Preconditioner(Hessian):
         """
         cdef double[SAMPLED_COLUMNS] levels
         cdef index number, i, n_features = self.data.n_selected_features
-        cdef index rank = SAMPLED_COLUMNS * self.data.n_rows * self.data.n_outputs // max(n_features, 1)
+        cdef index n_scores = self.data.n_rows * self.data.n_outputs
+        cdef index rank = SAMPLED_COLUMNS * n_scores // max(n_features, 1)
         if rank >= SAMPLED_COLUMNS or self.penalty.l1 > 0.0 or self.penalty.l2 == 0.0:
             return 0.0
         for number in range(SAMPLED_COLUMNS):

@@ -21,7 +21,9 @@ cdef Subsample plan_subsample(Data data, bint sparse_solution) noexcept nogil:
     cdef double unknowns = data.n_coordinates, n_rows = informative_rows(data)
     if sparse_solution and not data.sparse:
         unknowns = min(unknowns, max(L1_UNKNOWNS * unknowns, LEAST_UNKNOWNS))
-    cdef index stride = <index> min(n_rows / max(ROWS_PER_UNKNOWN * unknowns, LEAST_ROWS), MAX_STRIDE)
+    cdef index stride = <index> min(
+        n_rows / max(ROWS_PER_UNKNOWN * unknowns, LEAST_ROWS), MAX_STRIDE
+    )
     if data.quadratic or stride < MIN_STRIDE:
         return Subsample(1, 0.0)
     return Subsample(stride, START_TOL * unknowns * stride / n_rows)

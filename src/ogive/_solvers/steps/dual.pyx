@@ -11,7 +11,6 @@ from ogive._data.memory cimport InMemory
 from ogive._kernels.hints cimport prefetch
 from ogive._kernels.loss cimport Loss
 from ogive._kernels.matrix cimport Block, Matrix
-from ogive._runtime cimport blas
 from ogive._runtime.vectors cimport clear, clip, shuffle
 from ogive._runtime.workspace cimport index
 from ogive._solvers.penalty cimport Penalty

@@ -127,7 +127,8 @@ cdef class FaceSearch(Workspace):
         cdef double length = min(1.0, 64.0 * best) if best > 0.0 else 1.0
         cdef double* line_end = self.solver.residual
         copy(line_end, self.trial, size)
-        for _ in range(MAX_HALVINGS if may_project and line_fall < 0.9 * self.solver.decrease else 0):
+        may_project &= line_fall < 0.9 * self.solver.decrease
+        for _ in range(MAX_HALVINGS if may_project else 0):
             for i in range(size):
                 move = length * direction[i]
                 if self.penalty.on_kink(i, x[i]):

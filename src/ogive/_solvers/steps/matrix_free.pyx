@@ -26,7 +26,7 @@ cdef class MatrixFreeStep(Step):
         return self.reserve(&self.scaled, self.data.size)
 
     cdef double estimate(self, Point* point, double aim) except -1 nogil:
-        """What the slopes would cost a proof that corrects only the intercepts and heavy columns."""
+        """What the slopes cost a proof that corrects only the intercepts and heavy columns."""
         cdef index i, size = self.data.size
         cdef const double* slopes = point.gradient
         self.preconditioner.keep_current(point)
