@@ -8,7 +8,7 @@ from ogive._solvers.point cimport Point
 cdef class Preconditioner(Hessian):
     cdef OutputBlocks blocks
     cdef HeavyBlock heavy_block
-    cdef index n_blocks
+    cdef index n_blocks, n_refreshes
     cdef bint upgraded
     cdef double spent  # passes since the last refresh
     cdef double l2

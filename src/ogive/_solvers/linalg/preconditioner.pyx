@@ -61,7 +61,7 @@ cdef class Preconditioner(Hessian):
         cdef index i, n_features = self.data.n_selected_features
         cdef double total, curvature
         self.ready, self.l2, self.drift, self.spent = True, self.penalty.l2, 0.0, 0.0
-        self.heavy = NULL
+        self.heavy, self.n_refreshes = NULL, self.n_refreshes + 1
         if self.n_blocks and self.blocks.build(self.n_blocks, self.diagonal):
             return 0
         self.n_blocks = 0

@@ -1,63 +1,148 @@
-"""Limited-memory BFGS steps: one pass each, and the fastest way through an easy problem."""
+"""Limited-memory BFGS steps: one pass each, and the fastest way through an easy problem.
+
+With many outputs the vectors cost more than X does. So the two-loop recursion runs on inner
+products, and a step takes one preconditioner solve and two threaded sweeps over the history.
+"""
 
 from libc.math cimport INFINITY, log
 
 from ogive._runtime cimport blas
-from ogive._runtime.vectors cimport copy
+from ogive._runtime.vectors cimport ceil_divide
 from ogive._runtime.workspace cimport index
 from ogive._solvers.point cimport Point
 from ogive._solvers.steps.matrix_free cimport MatrixFreeStep
 
 cdef enum:
-    MEMORY = 6  # pairs kept; each costs four vector operations a step
+    MEMORY = 6  # pairs kept
     WINDOW = 3  # steps over which the rate of progress is judged
+    BLOCK = 8192  # coordinates to a task; the gradient's block stays in cache
+
+
+cdef void products_task(void* step, index block, int slot) noexcept nogil:
+    (<QuasiNewtonStep> step).block_products(block)
+
+
+cdef void combine_task(void* step, index block, int slot) noexcept nogil:
+    (<QuasiNewtonStep> step).combine(block)
 
 
 cdef class QuasiNewtonStep(MatrixFreeStep):
-    """For smooth penalties. It gives up once its rate says that it would overrun its budget."""
+    """For smooth penalties. It gives up once its rate says that it would overrun its budget.
 
-    cdef double* steps
-    cdef double* changes
-    cdef double curvatures[MEMORY]
+    A pair is a step s and z = P·y, for the gradient's change y and the preconditioner P. They are
+    rows 2k and 2k + 1 of `history`, for a slot k.
+    """
+
+    cdef double* history
+    cdef double* partial
+    cdef double products[2 * MEMORY]  # of each row with the gradient
+    cdef double crossed[2 * MEMORY][MEMORY]  # and with each y that is no older
+    cdef double weights[2 * MEMORY]  # of each row in the step
     cdef double decreases[WINDOW]
-    cdef double allowance
-    cdef index n_pairs, n_steps
+    cdef double allowance, scale, last_decrease, learnt_at
+    cdef index newest, n_pairs, n_steps, n_refreshes
+    cdef bint pending  # the newest pair waits for the next gradient
+    cdef Point* point
+    cdef double* candidate
 
     cdef int begin(self) except -1 nogil:
         self.allowance, self.budget = self.budget, 3.0 * self.budget
-        self.n_pairs = self.n_steps = 0
-        self.reserve(&self.steps, MEMORY * self.data.size)
-        self.reserve(&self.changes, MEMORY * self.data.size)
+        self.n_pairs = self.n_steps = self.pending = 0
+        self.newest = MEMORY - 1
+        self.reserve(&self.history, 2 * MEMORY * self.data.size)
+        self.reserve(&self.partial, 2 * MEMORY * ceil_divide(self.data.size, BLOCK))
         return MatrixFreeStep.begin(self)
 
     cdef void resume(self) noexcept nogil:
         self.n_steps, self.budget = 0, 3.0 * self.allowance
 
+    cdef inline index slot(self, index age) noexcept nogil:
+        return (self.newest + MEMORY - age) % MEMORY
+
     cdef int propose(self, Point* point, double aim, double* candidate) except -1 nogil:
-        cdef index age, pair, i, size = self.data.size, kept = min(self.n_pairs, MEMORY)
+        cdef index n_blocks = ceil_divide(self.data.size, BLOCK)
+        cdef double work = 0.5 * (2 * self.n_pairs + 3) * self.data.size
+        self.point, self.candidate = point, candidate
+        if self.n_refreshes != self.preconditioner.n_refreshes:
+            self.n_refreshes, self.n_pairs, self.pending = self.preconditioner.n_refreshes, 0, False
+        if self.pending and point.objective != self.learnt_at:  # this is another point or penalty
+            self.newest, self.n_pairs, self.pending = self.slot(1), self.n_pairs - 1, False
+        self.data.team.run(products_task, <void*> self, n_blocks, work)
+        self.take_products(n_blocks)
+        self.judge(self.find_weights(), aim)
+        return self.data.team.run(combine_task, <void*> self, n_blocks, work)
+
+    cdef void block_products(self, index block) noexcept nogil:
+        cdef index i, row, age, size = self.data.size, first = block * BLOCK
+        cdef index count = min(size - first, <index> BLOCK)
+        cdef double* change = self.history + (2 * self.newest + 1) * size
+        for i in range(first, first + count if self.pending else first):
+            change[i] = self.scaled[i] - change[i]
+        for age in range(self.n_pairs):
+            for row in range(2 * self.slot(age), 2 * self.slot(age) + 2):
+                self.partial[2 * MEMORY * block + row] = blas.dot(
+                    self.history + row * size + first, self.point.gradient + first, count
+                )
+
+    cdef void take_products(self, index n_blocks) noexcept nogil:
+        """A product with the newest y is the change in that with the gradient."""
+        cdef index row, age, block, new = self.newest
+        cdef double total
+        for age in range(self.n_pairs):
+            for row in range(2 * self.slot(age), 2 * self.slot(age) + 2):
+                total = 0.0
+                for block in range(n_blocks):
+                    total += self.partial[2 * MEMORY * block + row]
+                if self.pending:
+                    self.crossed[row][new] = total - self.products[row]
+                self.products[row] = total
+        if self.pending:
+            total = self.products[2 * new + 1] - self.decrease + self.last_decrease
+            self.crossed[2 * new + 1][new] = 2.0 * total
+            if not (total > 0.0 and self.crossed[2 * new][new] > 0.0):
+                self.n_pairs = 0
+        self.pending, self.last_decrease = False, self.decrease
+
+    cdef double find_weights(self) noexcept nogil:
+        """The two loops. Returns the product of the gradient with the step against it."""
+        cdef index age, other, k, j
         cdef double[MEMORY] shares
-        cdef double* folded = self.slopes
-        cdef double excess, scale = 1.0
-        if kept:
-            pair = (self.n_pairs - 1) % MEMORY
-            self.hessian.solve(self.changes + pair * size, NULL, candidate)
-            scale = self.curvatures[pair] / blas.dot(self.changes + pair * size, candidate, size)
-        copy(folded, point.gradient, size)
-        for age in range(kept):
-            pair = (self.n_pairs - 1 - age) % MEMORY
-            shares[pair] = blas.dot(self.steps + pair * size, folded, size) / self.curvatures[pair]
-            blas.add_scaled(folded, -shares[pair], self.changes + pair * size, size)
-        self.hessian.solve(folded, NULL, candidate)
-        for i in range(size):
-            candidate[i] *= scale
-        for age in reversed(range(kept)):
-            pair = (self.n_pairs - 1 - age) % MEMORY
-            excess = blas.dot(self.changes + pair * size, candidate, size) / self.curvatures[pair]
-            blas.add_scaled(candidate, shares[pair] - excess, self.steps + pair * size, size)
-        self.judge(blas.dot(candidate, point.gradient, size), aim)
-        for i in range(size):
-            candidate[i] = point.coef[i] - candidate[i]
-        return 0
+        cdef double total, decrease
+        k = self.newest
+        self.scale = self.crossed[2 * k][k] / self.crossed[2 * k + 1][k] if self.n_pairs else 1.0
+        for age in range(self.n_pairs):
+            k = self.slot(age)
+            total = self.products[2 * k]
+            for other in range(age):
+                total -= shares[self.slot(other)] * self.crossed[2 * k][self.slot(other)]
+            shares[k] = total / self.crossed[2 * k][k]
+        decrease = 2.0 * self.scale * self.decrease
+        for age in reversed(range(self.n_pairs)):
+            k = self.slot(age)
+            total = self.scale * self.products[2 * k + 1]
+            for other in range(self.n_pairs):
+                j = self.slot(other)
+                if other > age:
+                    total += self.weights[2 * j] * self.crossed[2 * j][k]
+                    total -= self.scale * shares[j] * self.crossed[2 * j + 1][k]
+                else:
+                    total -= self.scale * shares[j] * self.crossed[2 * k + 1][j]
+            self.weights[2 * k] = shares[k] - total / self.crossed[2 * k][k]
+            self.weights[2 * k + 1] = -self.scale * shares[k]
+            decrease += blas.dot(self.weights + 2 * k, self.products + 2 * k, 2)
+        return decrease
+
+    cdef void combine(self, index block) noexcept nogil:
+        cdef index i, row, age, size = self.data.size, first = block * BLOCK
+        cdef index count = min(size - first, <index> BLOCK)
+        cdef double* out = self.candidate + first
+        cdef double scale = self.scale
+        for i in range(count):
+            out[i] = -scale * self.scaled[first + i]
+        for age in range(self.n_pairs):
+            for row in range(2 * self.slot(age), 2 * self.slot(age) + 2):
+                blas.add_scaled(out, -self.weights[row], self.history + row * size + first, count)
+        blas.add_scaled(out, 1.0, self.point.coef + first, count)
 
     cdef void judge(self, double decrease, double aim) noexcept nogil:
         cdef double rate, earlier = self.decreases[self.n_steps % WINDOW]
@@ -70,13 +155,13 @@ cdef class QuasiNewtonStep(MatrixFreeStep):
                 self.budget = -INFINITY
 
     cdef int learn(self, Point* old, Point* new) except -1 nogil:
-        cdef index i, size = self.data.size, pair = self.n_pairs % MEMORY
-        cdef double* step = self.steps + pair * size
-        cdef double* change = self.changes + pair * size
+        self.newest, self.n_pairs = self.slot(-1), min(self.n_pairs + 1, <index> MEMORY)
+        cdef index i, size = self.data.size
+        cdef double* step = self.history + 2 * self.newest * size
         for i in range(size):
-            step[i], change[i] = new.coef[i] - old.coef[i], new.gradient[i] - old.gradient[i]
-        self.curvatures[pair] = blas.dot(step, change, size)
-        self.n_pairs = self.n_pairs + 1 if self.curvatures[pair] > 0.0 else 0
+            step[i], step[size + i] = new.coef[i] - old.coef[i], self.scaled[i]
+        self.products[2 * self.newest] = blas.dot(step, old.gradient, size)
+        self.pending, self.learnt_at = True, new.objective
         return MatrixFreeStep.learn(self, old, new)
 
     cdef bint distrust(self) noexcept nogil:
