@@ -124,14 +124,15 @@ cdef class Certificate(Workspace):
         self.measure_rounding(hessian.diagonal if borrows else NULL)
         self.floor = rounding_floor(self.data, point, self.diagonal)
         self.effort.target = max(effort.target, 2.0 * self.floor) - self.floor - self.data.noise
-        if self.gap > self.effort.target:
+        cdef bint searches = self.gap > self.effort.target
+        if searches:
             self.search(hessian)
         if self.infeasible and self.decrease < self.effort.target and self.effort.stride == 1:
             self.cutoff, self.corrected = SMALL_PROBABILITY * point.loss, False
             self.use_proof_curvature(True)
             self.search(hessian)
             self.infeasible = True
-        if borrows and not self.data.quadratic and self.gap <= self.effort.target:
+        if searches and borrows and not self.data.quadratic and self.gap <= self.effort.target:
             self.confirm(hessian)
         self.use_proof_curvature(False)
         cdef bint proved = self.gap <= self.effort.target

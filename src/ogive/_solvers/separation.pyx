@@ -20,6 +20,7 @@ cdef double SATURATED_PROBABILITY = 1e-6
 cdef double SEEN_SHARE = 0.05  # of every coefficient; a candidate this small is on its way to zero
 cdef double NOISE = 1e-6  # of a coefficient or a score: what is left of an exact zero
 cdef double RESIDUAL_ROUNDING = 1e-14
+cdef double UNRESOLVED = 1e-20  # of the scores' square
 
 
 cdef class Separation(Workspace):
@@ -55,11 +56,14 @@ cdef class Separation(Workspace):
         cdef index i, _, size = self.data.size
         cdef double squares = 0.0
         self.solver.reset(0)
-        self.data.hessian_product(self.start, self.solver.residual)
         for i in range(size):
             squares += hessian.diagonal[i] * self.start[i] * self.start[i]
         for i in range(size):
             self.limits[i] = RESIDUAL_ROUNDING * sqrt(hessian.diagonal[i] * squares)
+            # Beside a gross outlier, the other rows see a coefficient too faintly to project it.
+            if 0.0 < hessian.diagonal[i] * self.start[i] ** 2 < UNRESOLVED * squares:
+                self.start[i], self.free[i] = 0.0, False
+        self.data.hessian_product(self.start, self.solver.residual)
         self.solver.start(hessian, self.free)
         for _ in range(n_products):
             if self.solver.is_within(self.limits) or not self.solver.advance():
