@@ -1,4 +1,5 @@
-from ogive._inputs.validation import Floats
+import numpy as np
+from numpy.typing import NDArray
 
 class Loss:
     n_rows: int
@@ -7,8 +8,8 @@ class Loss:
     baseline: float
     def __init__(
         self,
-        y: Floats,
-        weights: Floats | None = None,
-        offset: Floats | None = None,
+        y: NDArray[np.float64],
+        weights: NDArray[np.float64] | None = None,
+        offset: NDArray[np.float64] | None = None,
         n_outputs: int = 1,
     ) -> None: ...

@@ -1,4 +1,6 @@
-from ogive._inputs.validation import Floats
+import numpy as np
+from numpy.typing import NDArray
+
 from ogive._kernels.loss import Loss
 
 class LogisticLoss(Loss): ...
@@ -6,5 +8,9 @@ class SquaredLoss(Loss): ...
 
 class MultinomialLoss(Loss):
     def __init__(
-        self, y: Floats, weights: Floats | None, offset: Floats | None, n_outputs: int
+        self,
+        y: NDArray[np.float64],
+        weights: NDArray[np.float64] | None,
+        offset: NDArray[np.float64] | None,
+        n_outputs: int,
     ) -> None: ...

@@ -1,7 +1,6 @@
 from ogive.capi.common cimport Dataset, Status
 
 
-cdef const char* message() noexcept nogil
 cdef Status refuse(Status status, const char* reason) noexcept nogil
 cdef Status status_of(BaseException error) noexcept
 cdef object view(const void* address, Py_ssize_t count, str name, dtype=*)

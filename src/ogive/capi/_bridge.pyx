@@ -3,8 +3,8 @@
 from cpython.buffer cimport PyBUF_READ
 from cpython.exc cimport PyErr_SetInterrupt
 from cpython.memoryview cimport PyMemoryView_FromMemory
-from libc.string cimport strncpy
 
+from ogive.capi._message cimport set_message, set_message_from
 from ogive.capi.common cimport (
     BAD_ARGUMENT, COLUMN_MAJOR, CSC, CSR, FAILED, INTERRUPTED, NO_MEMORY, ROW_MAJOR,
 )
@@ -14,21 +14,9 @@ import numpy as np
 from ogive._inputs.matrices import check_shape
 from ogive._inputs.validation import as_count
 
-cdef extern from *:
-    """
-    #define OGIVE_MESSAGE_BYTES 511
-    static _Thread_local char ogive_message[OGIVE_MESSAGE_BYTES + 1];
-    """
-    enum: MESSAGE_BYTES "OGIVE_MESSAGE_BYTES"
-    char* ogive_message
-
-
-cdef const char* message() noexcept nogil:
-    return ogive_message
-
 
 cdef Status refuse(Status status, const char* reason) noexcept nogil:
-    strncpy(ogive_message, reason, MESSAGE_BYTES)
+    set_message(reason)
     return status
 
 
@@ -39,9 +27,8 @@ cdef Status status_of(BaseException error) noexcept:
         PyErr_SetInterrupt()  # the caller's Python code must still see it
         return refuse(INTERRUPTED, "Interrupted.")
     cdef bint invalid = isinstance(error, ValueError)
-    text = str(error) if invalid else repr(error)
-    whole_characters = text.encode(errors="replace")[:MESSAGE_BYTES].decode(errors="ignore")
-    return refuse(BAD_ARGUMENT if invalid else FAILED, whole_characters.encode())
+    set_message_from(str(error) if invalid else repr(error))
+    return BAD_ARGUMENT if invalid else FAILED
 
 
 cdef object view(const void* address, Py_ssize_t count, str name, dtype=np.float64):

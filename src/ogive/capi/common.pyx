@@ -1,6 +1,6 @@
 """The version of the C interface and its error messages. See common.pxd."""
 
-from ogive.capi._bridge cimport message
+from ogive.capi._message cimport message
 
 
 cdef int abi_version() noexcept nogil:

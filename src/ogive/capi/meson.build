@@ -1,4 +1,4 @@
-foreach name : ['_bridge', 'common', 'fit', 'kernels']
+foreach name : ['_bridge', '_message', 'common', 'fit', 'kernels']
   py.extension_module(
     name, name + '.pyx',
     cython_args: cython_args, c_args: c_args, dependencies: libm,
