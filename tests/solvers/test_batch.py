@@ -99,3 +99,13 @@ def test_shared_weights_may_leave_out_every_other_row():
     X, y, weights = given["X"][0], given["y"], np.arange(60) % 2
     many = ogive.solve_many(X, y, alpha=0.1, sample_weight=weights)
     assert_array_equal(many.coef[3], ogive.solve(X, y[3], alpha=0.1, sample_weight=weights).coef)
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_verbose_shows_a_bar_and_0_shows_nothing(loss, capsys):
+    given = stack(loss)
+    X, y = given["X"][0], given["y"]
+    ogive.solve_many(X, y, loss=loss, alpha=0.1, verbose=0)
+    assert capsys.readouterr() == ("", "")
+    ogive.solve_many(X, y, loss=loss, alpha=0.1, verbose=1)
+    assert "9/9" in capsys.readouterr().err

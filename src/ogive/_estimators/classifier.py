@@ -100,7 +100,7 @@ class Classifier(penalty.NamesItsPenalty, ClassifierMixin, LinearModel):
         self, data: Dataset, strength: Strength, l1_ratio: float, start: Start | None
     ) -> Attributes:
         """Fit with one penalty. `start` is shaped like `coef_` and `intercept_`."""
-        problem, binary = data.problem, data.n_scores == 1
+        binary = data.n_scores == 1
         if start is not None and binary:
             start = start[0][0], float(start[1][0])
         if data.has_one_class:
@@ -108,8 +108,6 @@ class Classifier(penalty.NamesItsPenalty, ClassifierMixin, LinearModel):
         else:
             solution = self._solve(data, strength.mean_alpha, l1_ratio, start)
         coef, intercept = solution.coef, np.array(solution.intercept, ndmin=1)
-        if problem.present is not None:
-            coef, intercept = weightless.rank_last(problem, coef, intercept)
         fitted = {
             "classes_": data.classes,
             "coef_": coef[None] if binary else coef,

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ogive._estimators import labels, parameters, weightless
+from ogive._estimators import labels, parameters
 from ogive._estimators.base import Attributes
 from ogive._estimators.classifier import Classifier
 from ogive._estimators.penalty import is_unpenalised, l1_ratio_under
@@ -14,6 +14,7 @@ from ogive._estimators.record import record
 from ogive._estimators.scorers import scorer_knowing
 from ogive._estimators.search import CrossValidated
 from ogive._estimators.strength import Strength, given_form, read_strength
+from ogive._fitting.absent import rank_last
 from ogive._fitting.compact import ReadAsArray
 from ogive._fitting.grid import alpha_grid
 from ogive._fitting.pairing import check_rows
@@ -276,9 +277,7 @@ needs_offset_, n_features_in_, feature_names_in_, categories_, coef_names_
             raise ValueError("refit=False needs a fold that has every class and a score.")
         rows, columns = np.transpose([best_index(results.scores[fold]) for fold in folds])
         model, problem = results.models[folds, rows, columns].mean(), data.problem
-        coef, intercept = model[:, :-1].copy(), model[:, -1].copy()
-        if problem.present is not None:
-            coef, intercept = weightless.rank_last(problem, coef, intercept)
+        coef, intercept = rank_last(problem, model[:, :-1].copy(), model[:, -1].copy())
         strength = read_strength(form, strengths[rows, columns].mean(), problem.total_weight, form)
         # The average is no optimum. Solving from it measures its objective, and how far off it is.
         l1_ratio = float(l1_ratios[rows].mean())

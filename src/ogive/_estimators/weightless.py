@@ -6,11 +6,8 @@ import numpy as np
 
 from ogive._fitting.compiled import with_absent_classes
 from ogive._fitting.fit import fit
-from ogive._fitting.problem import Problem
 from ogive._fitting.results import History, Solution, Status
 from ogive._fitting.warnings import warn
-from ogive._inputs.matrices import is_dask
-from ogive._model.predictor import Predictor
 from ogive._selection.dataset import Dataset
 
 
@@ -38,27 +35,3 @@ def constant_model(data: Dataset) -> Solution:
     if len(weighted) == 2:
         coef, intercept = coef[0], intercept[1] - intercept[0]
     return Solution(coef, intercept, 0.0, 0.0, 0, True, Status.CONVERGED, History(np.zeros(1)))
-
-
-def rank_last(
-    problem: Problem, coef: np.ndarray, intercept: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The model, with the weightless classes far below the winner on every training row.
-
-    A fixed low score would not do: under L1 or bounds all the fitted classes can score low at once.
-    """
-    present = problem.present
-    coef, intercept = with_absent_classes(present, coef[present], intercept[present])
-    fitted = Predictor(coef=coef[present], intercept=intercept[present], n_jobs=problem.n_jobs)
-    scores = fitted.decision_function(problem.X)
-    if is_dask(scores):
-        from ogive._data.chunks.dask_rows import DaskRows
-
-        intercept[~present] += DaskRows(X=scores).reduce(_lowest_winner, min)
-    else:
-        intercept[~present] += _lowest_winner(scores)
-    return coef, intercept
-
-
-def _lowest_winner(X: np.ndarray) -> float:
-    return float(X.max(axis=1).min(initial=0.0))

@@ -84,7 +84,9 @@ def solve_many(
     if kind.quadratic and start is None and batch.are_targets():
         stacked: dict[str, Any] = {name: stack.T for name, stack in batch.stacks.items()}
         targets = pose(**batch.shared, **stacked, **options, by_targets=True, n_jobs=n_jobs)
-        solution = fit(targets, alpha, l1_ratio)
+        with progress(batch.size, verbose, "batch") as advance:
+            solution = fit(targets, alpha, l1_ratio)
+            advance(batch.size)
         solution.history = None
     else:
         solution = _solve_in_ranges(batch, problem, (l1, l2), starts, n_jobs, verbose)

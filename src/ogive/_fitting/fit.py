@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ogive._fitting.absent import rank_last
 from ogive._fitting.chunk_start import chunk_start
 from ogive._fitting.compiled import (
     Start,
@@ -61,6 +62,7 @@ def fit(
             solution = _run_newton(problem, l1, l2, start, recorder)
         else:
             raise ValueError(f"solver must be 'auto' or a GradientDescent, not {solver!r}.")
+    solution.coef, solution.intercept = rank_last(problem, solution.coef, solution.intercept)
     solution.history = recorder.history()
     return solution
 

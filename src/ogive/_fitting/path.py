@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ogive._fitting.absent import rank_last
 from ogive._fitting.compact import Compact, stored
 from ogive._fitting.compiled import (
     Start,
@@ -70,7 +71,8 @@ def _run_path(
     reports, separating_columns = np.empty((4, len(alphas))), None
     solutions = _solutions(problem, [pairs[place] for place in order], start)
     for place, solution in zip(order, solutions, strict=True):
-        points[place], intercepts[place] = Compact.whole(solution.coef).pruned(), solution.intercept
+        coef, intercepts[place] = rank_last(problem, solution.coef, solution.intercept)
+        points[place] = Compact.whole(coef).pruned()
         reports[:, place] = solution.objective, solution.gap, solution.n_iter, solution.status
         if separating_columns is None:
             separating_columns = solution.separating_columns
