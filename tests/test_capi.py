@@ -192,6 +192,26 @@ def test_a_fit_reaches_the_optimum(loss, store):
     assert 0 <= result.gap <= 1e-7 * result.objective
 
 
+@pytest.mark.parametrize("l1_ratio", [0.0, 1.0])
+@pytest.mark.parametrize("loss", LOSSES)
+def test_the_gap_of_a_fit_that_is_cut_short_is_a_bound(loss, l1_ratio):
+    X, y, rng = sample(loss, n=60, p=20)
+    weights, result = rng.random(60), new_result(*[3] * (loss == "multinomial"), 20)
+    model = {"loss": loss, "alpha": 1e-3, "l1_ratio": l1_ratio, "sample_weight": weights}
+    least, data = (
+        ogive.reference.solve(X, y, **model).objective,
+        dataset(X, y, sample_weight=weights),
+    )
+    for stop in ({"max_iter": 1}, {"max_iter": 3}, {"tol": 2.0}, {"tol": 0.01}):
+        options = filled(default_options(), loss=LOSSES[loss], n_classes=3, **stop)
+        assert fit_once(byref(data), byref(options), 1e-3, l1_ratio, byref(result)) in (
+            OK,
+            MAX_ITER,
+        )
+        point = result.arrays["coef"], result.arrays["intercept"]
+        assert ogive.reference.objective(X, y, *point, **model) - least <= result.gap + 1e-13
+
+
 @pytest.mark.parametrize("fit_intercept", [False, True])
 def test_every_option_reaches_the_solver(fit_intercept):
     X, y, rng = sample()
