@@ -95,7 +95,7 @@ def test_a_batch_of_weights(seed):
     check_batch(stored(X, seed), {"y": y, "sample_weight": weights}, options, checks)
 
 
-@pytest.mark.parametrize("seed", range(601, 637, 3))  # those of least squares
+@pytest.mark.parametrize("seed", [*range(601, 637, 3), 31195])  # the last is wide, in mixed units
 def test_many_targets(seed):
     X, y, options = draw_problem(seed)
     options.pop("offset", None)  # a shared one keeps the targets from sharing their work

@@ -68,7 +68,12 @@ def fit(
 
 
 def _fit_each_target(
-    problem: Problem, alpha: Any, l1_ratio: float, start: Start | None, options: dict[str, Any]
+    problem: Problem,
+    alpha: Any,
+    l1_ratio: float,
+    start: Start | None,
+    options: dict[str, Any],
+    in_row_space: bool = False,
 ) -> Solution:
     """By their normal equations where those serve, and else one by one."""
     alphas = np.broadcast_to(alpha, problem.y.shape[1]).astype(float)
@@ -78,7 +83,7 @@ def _fit_each_target(
     shared = None
     if problem.chunks is None and options == _PLAIN_OPTIONS:
         with blas_limit(problem):
-            shared, starts = _fit_together(problem, pairs, starts)
+            shared, starts = _fit_together(problem, pairs, starts, in_row_space)
     solution = shared or _blank_solution(problem)
     histories = [] if shared is None else [shared.history]
     for number in np.flatnonzero(~solution.converged).tolist():
@@ -98,17 +103,18 @@ def _blank_solution(problem: Problem) -> Solution:
 
 
 def _fit_together(
-    problem: Problem, pairs: Floats, starts: Start | None
+    problem: Problem, pairs: Floats, starts: Start | None, in_row_space: bool
 ) -> tuple[Solution | None, Start | None]:
     """The fits that the targets' shared work proves, and starts for the others."""
     first = problem.target(0)
     restated = Restated.suiting(first, len(pairs), penalised=bool(pairs.sum(axis=1).all()))
     if restated is not None:
         return SharedFit(problem, restated, pairs).solution(), starts
-    space = RowSpace.suiting(problem, pairs[:, 0].max(), pairs[:, 1].max())
+    # With its dominant columns, a row space can be wide enough to suit another, without end.
+    space = None if in_row_space else RowSpace.suiting(problem, *pairs.max(axis=0))
     if space is None:
         return None, starts
-    smaller = fit(space.problem, pairs[:, 1], 0.0)
+    smaller = _fit_each_target(space.problem, pairs[:, 1], 0.0, None, _PLAIN_OPTIONS, True)
     return None, space.expand(smaller.coef, smaller.intercept)
 
 
