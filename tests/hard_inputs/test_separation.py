@@ -30,7 +30,7 @@ def is_separable(X, y):
 
 
 @class_losses
-@pytest.mark.parametrize("seed", range(3, 40))
+@pytest.mark.parametrize("seed", range(40))
 def test_the_verdict_is_that_of_a_linear_program(loss, seed):
     X, y = base_data(loss, n_rows=20 + 2 * seed, seed=seed)
     if seed % 2:

@@ -9,7 +9,7 @@ cdef struct Tally:
 cdef struct Curvature:
     double floor  # a misclassified row keeps this share of its residual as curvature
     double cutoff  # a smaller probability counts as zero
-    bint uniform  # as if every score were zero
+    bint uniform  # as if every score were zero, in what the cutoff leaves
 
 
 # Methods work on rows start … stop. Their arrays hold those rows only, n_outputs to a row.

@@ -259,12 +259,11 @@ cdef class LogisticLoss(ScalarLoss):
         cdef Curvature kind = self.kind
         cdef double* curvature = self.curvature
         cdef const double* residuals = self.residuals
-        if kind.uniform:
-            for i in range(start, stop):
-                curvature[i] = 0.25
-        else:
-            for i in range(start, stop):
-                curvature[i] = usable(variance(self.y[i], residuals[i]), residuals[i], kind)
+        cdef bint is_constant = kind.uniform and kind.cutoff == 0.0
+        for i in range(start, start if is_constant else stop):
+            curvature[i] = usable(variance(self.y[i], residuals[i]), residuals[i], kind)
+        for i in range(start, stop if kind.uniform else start):
+            curvature[i] = 0.25 if is_constant or curvature[i] > 0.0 else 0.0
         for i in range(start, stop if self.weighted else start):
             curvature[i] *= self.weights[i]
 
@@ -444,7 +443,7 @@ cdef class MultinomialLoss(Loss):
             label, weight = <index> self.y[i], self.weight(i)
             if self.kind.uniform:
                 for k in range(width):
-                    row[k] = weight / width
+                    row[k] = weight / width * (not cutoff or k == label or residuals[k] > cutoff)
                 continue
             for k in range(width):
                 row[k] = weight * residuals[k] if residuals[k] > cutoff else 0.0

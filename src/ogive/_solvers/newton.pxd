@@ -54,6 +54,7 @@ cdef class Newton(Workspace):
     cdef bint is_settled(self, Goal goal) noexcept nogil
     cdef index largest_stride(self) noexcept nogil
     cdef int take_step(self, double aim) except -1 nogil
+    cdef bint runs_into_rounding(self) noexcept nogil
     cdef int leave_float32(self, bint for_good) except -1 nogil
     cdef int prove(self, double target, index n_products) except -1 nogil
     cdef int react(self, bint arrived, index n_failures) except -1 nogil

@@ -26,7 +26,10 @@ cdef double VANISHED = 1e-14  # of the null loss; what a separated fit leaves to
 cdef double FADING_DRIFT = 0.5  # a step with more is crossing a plateau, even if it gains nothing
 cdef double FADING_IDLENESS = 0.1  # what such a step counts for
 cdef double NOISE_MARGIN = 10.0  # the floor is a typical rounding of the objective, not the worst
+cdef double RUNAWAY = 100.0  # times the floor, that a step may raise it to for no gain
 cdef double ROUGH_NOISE = 1e-7  # of an objective from float32 products
+cdef double ROUGH_REACH = 1e-10  # of the objective; a smaller estimate needs exact slopes
+cdef double LAST_STEP = 4.0  # times the aim; a step from this close may be the last, so it is exact
 cdef double SURPRISE = 30.0  # a proof that finds so much more to gain shows up the estimate
 
 
@@ -129,7 +132,7 @@ cdef class Newton(Workspace):
             if may_separate and (
                 proved or not arrived or self.estimate <= VANISHED * self.data.null_loss
             ) and self.separation.find(
-                &self.point, (<Step> self.planner.current).hessian, self.largest_stride()
+                &self.point, (<Step> self.planner.current).hessian, self.largest_stride(), proved
             ):
                 return SEPARATED
             if proved:
@@ -224,10 +227,13 @@ cdef class Newton(Workspace):
         noise += self.data.noise
         (<Step> self.planner.current).propose(&self.point, aim, self.trial.coef)
         settle_gauge(self.data, self.penalty, self.trial.coef)
+        self.data.set_rough(self.may_be_rough and self.estimate > max(
+            LAST_STEP * aim, ROUGH_REACH * self.point.objective
+        ))
         if self.point.rough or self.data.rough:
             noise += ROUGH_NOISE * self.point.objective
-            self.data.set_rough(self.data.rough and self.estimate > 4.0 * aim)  # may be the last
-        if not self.line_search.search(&self.point, &self.trial, noise):
+        cdef bint is_lower = self.line_search.search(&self.point, &self.trial, noise)
+        if not is_lower or self.runs_into_rounding():
             self.line_search.evaluate(&self.point)
             return False
         self.move = self.line_search.move
@@ -238,6 +244,13 @@ cdef class Newton(Workspace):
         self.notify()
         self.data.team.poll()
         return True
+
+    cdef bint runs_into_rounding(self) noexcept nogil:
+        """Along a direction with no curvature, a step can go so far that its gain is rounding."""
+        cdef double gain = self.point.objective - self.trial.objective
+        return self.floor > 0.0 and rounding_floor(
+            self.data, &self.trial, (<Step> self.planner.current).hessian.diagonal
+        ) > max(gain, RUNAWAY * self.floor)
 
     cdef int leave_float32(self, bint for_good) except -1 nogil:
         """Make `point` exact. Returns whether it was not."""

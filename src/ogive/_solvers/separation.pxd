@@ -15,7 +15,9 @@ cdef class Separation(Workspace):
     cdef double* limits
     cdef char* free
 
-    cdef int find(self, Point* point, Hessian hessian, index stride) except -1 nogil
+    cdef int find(self, Point* point, Hessian hessian, index stride, bint proved) except -1 nogil
+    cdef int take_free_part(self, Point* point) except -1 nogil
+    cdef int drop_unresolved(self) except -1 nogil
     cdef int project(self, Hessian hessian, index n_products) except -1 nogil
     cdef bint tidy(self, double share) noexcept nogil
     cdef int separates(self) except -1 nogil

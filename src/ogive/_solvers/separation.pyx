@@ -14,42 +14,68 @@ from ogive._kernels.loss cimport Curvature
 cdef enum:
     QUICK_PRODUCTS = 12  # on a sample and with an old Hessian, to rule separation out cheaply
     MAX_PRODUCTS = 500
+    N_CUTOFFS = 5
 
 cdef double SATURATED_MARGIN = 10.0  # of a score; with none so large, no row is saturated
 cdef double SATURATED_PROBABILITY = 1e-6
+cdef double CUTOFF_FACTOR = 1e-2
 cdef double SEEN_SHARE = 0.05  # of every coefficient; a candidate this small is on its way to zero
 cdef double NOISE = 1e-6  # of a coefficient or a score: what is left of an exact zero
 cdef double RESIDUAL_ROUNDING = 1e-14
-cdef double UNRESOLVED = 1e-20  # of the scores' square
 
 
 cdef class Separation(Workspace):
     def __init__(self, Data data, Penalty penalty):
         self.data, self.penalty, self.solver = data, penalty, ConjugateGradients(data, penalty)
 
-    cdef int find(self, Point* point, Hessian hessian, index stride) except -1 nogil:
+    cdef int find(self, Point* point, Hessian hessian, index stride, bint proved) except -1 nogil:
         """Whether the classes are separated, judged from `point`, which was evaluated last."""
+        cdef index _
+        cdef double rise, fall, cutoff = SATURATED_PROBABILITY
+        cdef bint found = True
+        self.take_free_part(point)
+        self.data.margins(self.start, &rise, &fall)
+        if rise < SATURATED_MARGIN:
+            return False
+        if proved and hessian.ready:
+            self.data.curvature = Curvature(0.01, cutoff, False)
+            self.data.sample(stride)
+            found = self.project(hessian, QUICK_PRODUCTS)
+            self.data.sample(1)
+        if found:
+            # With all rows alike the matrix is regular, so its solves amplify no rounding.
+            self.data.curvature = Curvature(0.0, 0.0, True)
+            hessian.refresh(point)
+            for _ in range(N_CUTOFFS):
+                self.data.curvature = Curvature(0.01, cutoff, True)
+                self.take_free_part(point)
+                self.drop_unresolved()
+                found = self.project(hessian, MAX_PRODUCTS)
+                if not found or self.separates():
+                    break
+                found, cutoff = False, cutoff * CUTOFF_FACTOR  # some rows were only well fitted
+            hessian.ready = False
+        self.data.curvature = step_curvature()
+        return found
+
+    cdef int take_free_part(self, Point* point) except -1 nogil:
         cdef index i, size = self.data.size
-        cdef double rise, fall
         self.reserve(&self.direction, 4 * size)
         self.start, self.limits = self.direction + size, self.direction + 2 * size
         self.free = <char*> (self.direction + 3 * size)
         for i in range(size):
             self.free[i] = self.penalty.is_free(i) and not self.penalty.on_kink(i, point.coef[i])
-            self.start[i] = self.direction[i] = point.coef[i] if self.free[i] else 0.0
-        self.data.margins(self.start, &rise, &fall)
-        if rise < SATURATED_MARGIN:
-            return False
-        self.data.curvature = Curvature(0.01, SATURATED_PROBABILITY, False)
-        self.data.sample(stride)
-        cdef bint found = not hessian.ready or self.project(hessian, QUICK_PRODUCTS)
-        self.data.sample(1)
-        if found:
-            hessian.refresh(point)
-            found = self.project(hessian, MAX_PRODUCTS) and self.separates()
-            hessian.ready = False
-        self.data.curvature = step_curvature()
-        return found
+            self.start[i] = point.coef[i] if self.free[i] else 0.0
+        return 0
+
+    cdef int drop_unresolved(self) except -1 nogil:
+        """Beside a gross outlier, the other rows see a coefficient too faintly to object."""
+        cdef index i
+        self.data.diagonal(self.direction, self.limits)
+        for i in range(self.data.n_selected_features):
+            if 0.0 < self.limits[i] * self.start[i] ** 2 < (10.0 * NOISE) ** 2:
+                self.start[i], self.free[i] = 0.0, False
+        return 0
 
     cdef int project(self, Hessian hessian, index n_products) except -1 nogil:
         """direction = start − H⁺·H·start. Returns false once little of it is left."""
@@ -60,9 +86,6 @@ cdef class Separation(Workspace):
             squares += hessian.diagonal[i] * self.start[i] * self.start[i]
         for i in range(size):
             self.limits[i] = RESIDUAL_ROUNDING * sqrt(hessian.diagonal[i] * squares)
-            # Beside a gross outlier, the other rows see a coefficient too faintly to project it.
-            if 0.0 < hessian.diagonal[i] * self.start[i] ** 2 < UNRESOLVED * squares:
-                self.start[i], self.free[i] = 0.0, False
         self.data.hessian_product(self.start, self.solver.residual)
         self.solver.start(hessian, self.free)
         for _ in range(n_products):
@@ -100,7 +123,7 @@ cdef class Separation(Workspace):
         """The features that the direction found last moves."""
         cdef index i, count = self.data.n_selected_features, width = self.data.n_outputs
         cdef double largest = 0.0
-        self.data.curvature.uniform = True
+        self.data.curvature = Curvature(0.0, 0.0, True)
         with nogil:
             self.data.diagonal(self.start, self.limits)
         self.data.curvature = step_curvature()

@@ -12,6 +12,7 @@ from ogive._solvers.penalty cimport Penalty
 # Once the preconditioned decrease is this far below the aim, a slope that is still dear is left
 # to the proof's own conjugate gradients.
 cdef double LOOSENESS = 1e4
+cdef double FAR_OFF = 4.0  # times the aim
 cdef double SHORTFALL = 10.0  # of that decrease against the true one, as a rule
 
 
@@ -41,8 +42,8 @@ cdef class MatrixFreeStep(Step):
         self.needed = aim / ((LOOSENESS if self.for_proof else SHORTFALL) * self.decrease)
         if not self.for_proof:
             return SHORTFALL * self.decrease
-        if self.decrease > aim and self.penalty.l1 == 0.0 and not self.data.quadratic:
-            return self.decrease  # too far off for the price to matter
+        if self.decrease > FAR_OFF * aim and self.penalty.l1 == 0.0 and not self.data.quadratic:
+            return self.decrease  # the price does not matter yet
         cdef double cost = price(
             self.penalty, point, point.gradient, NULL, self.hessian.heavy,
             self.data.n_selected_features,
