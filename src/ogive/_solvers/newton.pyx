@@ -45,6 +45,7 @@ cdef class Newton(Workspace):
         self.observer, self.observer_context, self.n_iter = observer, context, 0
         if afresh:
             self.may_sample = self.may_be_rough = True
+            self.planner.was_hard = False
             self.extrapolation.forget()
         self.data.set_rough(self.may_be_rough)
 

@@ -13,6 +13,7 @@ cdef class Planner:
     cdef GramStep gram_step
     cdef Step quasi_newton, conjugate_gradient, coordinate, dual
     cdef void* current  # a borrowed reference to one of those, so it can change without the GIL
+    cdef bint was_hard  # steps without a matrix have failed in this fit
     cdef bint for_path
 
     cdef double gram_work(self, bint last_resort) noexcept nogil

@@ -71,6 +71,8 @@ cdef class Planner:
         passes *= PATH_REUSE if self.for_path else 1.0
         if self.data.holds_gram or gram_work < max(passes * self.data.pass_work, TRIVIAL_WORK):
             return True
+        if self.was_hard and not self.penalty.smooth:  # the next working set will be no easier
+            return gram_work < INFINITY
         if self.penalty.smooth:  # with no penalty at all, the proof must solve every slope
             return gram_work < INFINITY and self.penalty.l2 == 0.0
         return gram_work < INFINITY and self.data.n_outputs == 1 and not self.data.offers_columns()
@@ -138,6 +140,7 @@ cdef class Planner:
                 2.0 * min(gram_work, upgrade_work), LAST_RESORT_PATIENCE * last_work
             ))
         elif last_work < INFINITY:
+            self.was_hard = True
             self.use(self.gram_step, INFINITY)
         else:
             return False

@@ -13,6 +13,7 @@ cdef enum:
 cdef double WEAK_L1_STEEPNESS = 10.0  # if most columns start above it, most will enter the model
 cdef double LOOSE_VIOLATORS = 0.25  # of the set's room; with more, solve the next round loosely
 cdef double LOOSE_SHARE = 0.03  # of its decrease, that a loose round may leave
+cdef double LOOSEST_TOL = 1e-3  # rougher rounds show false violators, and the set cycles
 
 
 cdef class Rounds(Model):
@@ -76,7 +77,7 @@ cdef class Rounds(Model):
     cdef int approach(self, Goal goal) except -1 nogil:
         """Solve loosely, and grow the set, for as long as many violators are left."""
         cdef index n_violators, earlier_steps
-        goal.share = LOOSE_SHARE
+        goal.share, goal.tol = LOOSE_SHARE, min(goal.tol, LOOSEST_TOL)
         while not self.working_set.is_everything:
             earlier_steps = self.newton.n_iter
             if not self.newton.approach(goal, False):
