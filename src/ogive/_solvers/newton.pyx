@@ -137,6 +137,10 @@ cdef class Newton(Workspace):
             ):
                 return SEPARATED
             if proved:
+                self.planner.charge_proof(
+                    (n_products - self.certificate.effort.n_products)
+                    / <double> self.certificate.effort.stride
+                )
                 return CONVERGED
             n_failures, n_products = n_failures + 1, min(4 * n_products, <index> MAX_PRODUCTS)
             if self.n_iter >= goal.max_iter or not self.react(arrived, n_failures):

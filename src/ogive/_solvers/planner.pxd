@@ -14,12 +14,14 @@ cdef class Planner:
     cdef Step quasi_newton, conjugate_gradient, coordinate, dual
     cdef void* current  # a borrowed reference to one of those, so it can change without the GIL
     cdef bint was_hard  # steps without a matrix have failed in this fit
+    cdef double proof_work
     cdef bint for_path
 
     cdef double gram_work(self, bint last_resort) noexcept nogil
     cdef bint uses_gram(self) noexcept nogil
     cdef int ready_gram(self, Point* point) except -1 nogil
     cdef double polish(self, double wanted) noexcept nogil
+    cdef void charge_proof(self, double passes) noexcept nogil
     cdef bint prefers_gram(self, double gram_work) noexcept nogil
     cdef int begin(self) except -1 nogil
     cdef int begin_at_null(self) except -1 nogil

@@ -29,11 +29,13 @@ cdef double TRIVIAL_WORK = 200_000.0  # a Gram matrix this cheap is always worth
 cdef double SMOOTH_GRAM_PASSES = 8.0  # L-BFGS needs this many passes more even at its best
 cdef double FACE_GRAM_PASSES = 30.0  # the same for coordinate descent, with its copy
 cdef double PATH_REUSE = 4.0  # a path's Gram matrix serves many strengths
+cdef double FRESH_PROOF_PASSES = 3.0  # what a proof takes with a new Gram matrix
 cdef double QUASI_NEWTON_PASSES = 40.0  # on harder problems conjugate gradients do better
 cdef double LAST_RESORT_PATIENCE = 3.0  # times its work, before a matrix past the usual memory
 cdef double FORECAST_SHORTFALL = 3.0  # L-BFGS with one block for many outputs slows as it goes
 cdef double DUAL_ROWS_PER_COLUMN = 4.0  # taller data is better served by threaded passes
 cdef double SUBSAMPLE_DRIFT = 10.0  # a sampled row counted many times, so its matrix proves nothing
+cdef double POLISHED_SIZE = 1000.0  # coordinates
 cdef double SQUARES_POLISH = 1e-17  # with a full Gram matrix least squares gets there in a step
 
 
@@ -64,7 +66,17 @@ cdef class Planner:
         """The share of the objective to go on to, where that is next to free."""
         if self.data.quadratic and self.uses_gram() and self.gram_step.gram.ready:
             return wanted if self.gram_step.gram.plan.n_rows else min(wanted, SQUARES_POLISH)
+        if self.penalty.l1 > 0.0 and self.data.size > POLISHED_SIZE and not self.uses_gram():
+            return 1.0  # a pass is cheap, but it would take thousands
         return wanted
+
+    cdef void charge_proof(self, double passes) noexcept nogil:
+        """Along a path, renew a Gram matrix once its age has cost the proofs as much."""
+        if not (self.for_path and self.uses_gram() and self.gram_step.gram.drift > 0.0):
+            return
+        self.proof_work += max(passes - FRESH_PROOF_PASSES, 0.0) * self.data.pass_work
+        if self.proof_work > self.gram_work(True):
+            self.gram_step.gram.ready, self.proof_work = False, 0.0
 
     cdef bint prefers_gram(self, double gram_work) noexcept nogil:
         cdef double passes = SMOOTH_GRAM_PASSES if self.penalty.smooth else FACE_GRAM_PASSES
