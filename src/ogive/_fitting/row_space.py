@@ -35,14 +35,16 @@ def _pays(problem: Problem, l2: float) -> bool:
     n, p, X = problem.n_samples, problem.n_features, problem.X
     if is_sparse(X):
         pass_work, kernel_work = X.nnz + 10.0 * n, 10.0 * n * n + 0.01 * X.nnz * n
-        row_square = float(np.square(X.data[:: X.nnz // 1000 + 1], dtype=float).mean()) * X.nnz / n
+        sampled = np.square(X.data[:: X.nnz // 1000 + 1], dtype=float)
+        row_square = float(np.median(sampled)) * X.nnz / n  # a few heavy columns slow nothing
     else:
         pass_work, kernel_work = 0.2 * n * p, 0.01 * n * n * p
         row_square = 0.5 * np.sum((X[0].astype(float) - X[n // 2]) ** 2)
     heaviest = 1.0 if problem.weights is None else problem.weights.max() / problem.weights.mean()
     condition = problem.loss.largest_curvature * (p if problem.standardize else row_square)
     condition *= heaviest / n / max(l2, 1e-300)
-    if p < max(_WIDTH_PER_ROW * n, _FEWEST_COLUMNS) and not condition > _ILL_CONDITIONED:
+    shrinks = pass_work * (problem.n_targets or 1) >= 0.2 * n * n and p >= _WIDTH_PER_ROW * n
+    if not (shrinks and p >= _FEWEST_COLUMNS or condition > _ILL_CONDITIONED):
         return False
     work = kernel_work + (1 if problem.loss.quadratic else 5) * n**3 / 75
     passes = work / pass_work / problem.n_outputs**0.5 / (problem.n_targets or 1)
