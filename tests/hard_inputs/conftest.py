@@ -1,8 +1,6 @@
 import pytest
 from threadpoolctl import threadpool_limits
 
-pytest.register_assert_rewrite("hard_inputs.cases")
-
 
 @pytest.fixture(autouse=True, scope="module")
 def one_blas_thread():

@@ -50,3 +50,10 @@ def test_a_fill_value_on_the_right_side_costs_nothing(value, n_rows, l1_ratio):
 def test_running_out_of_iterations_on_the_plateau_is_not_convergence():
     with pytest.warns(ogive.ConvergenceWarning, match="max_iter"):
         ogive.solve(*with_sentinel(500, 1e9), alpha=1e-3, max_iter=14)
+
+
+@pytest.mark.parametrize("value", [1e20, 9.97e36])
+def test_a_fill_value_in_an_unpenalised_column_is_not_separation(value):
+    fit = ogive.solve(*with_sentinel(500, value), alpha=0)
+    best = reference.solve(*with_sentinel(500, 1e3), alpha=0)
+    assert fit.objective == pytest.approx(best.objective, rel=1e-7)
