@@ -59,3 +59,33 @@ def test_a_fit_of_a_batch_that_lacks_a_class_is_that_of_the_other_classes():
     assert_allclose(batch.coef[1, [0, 2]], best.coef, atol=1e-7)
     assert_allclose(batch.coef[2, [0, 1]], best.coef, atol=1e-7)
     assert not batch.coef[[1, 2], [1, 2]].any()
+
+
+@pytest.mark.parametrize("stacked", ["y", "sample_weight"])
+def test_a_fit_of_a_batch_that_lacks_a_class_begins_at_its_own_start(stacked):
+    X, y = without_class_1()
+    rows = {"y": y, "sample_weight": np.ones(300)}
+    others = {"y": np.arange(300) % 4, "sample_weight": 1.0 + y}
+    rows[stacked] = [others[stacked], rows[stacked]]
+    cold = ogive.solve_many(X, **rows, **MODEL)
+    warm = ogive.solve_many(X, **rows, **MODEL, coef_init=cold.coef, intercept_init=cold.intercept)
+    assert warm.converged.all()
+    assert warm.n_iter.max() <= 1 < cold.n_iter[1]
+
+
+def test_a_fit_of_a_batch_fails_once_only_one_class_is_left():
+    X, y = base_data("multinomial")
+    with pytest.warns(ogive.ConvergenceWarning, match="only one class has rows with weight"):
+        batch = ogive.solve_many(X, [y, 0 * y], **MODEL)
+    assert batch.status.tolist() == [ogive.Status.CONVERGED, ogive.Status.ONE_CLASS]
+
+
+def test_a_fit_of_a_batch_that_lacks_a_class_fails_by_a_nan_in_x_and_not_in_its_start():
+    X, y = without_class_1()
+    stack = np.array([X, X])
+    stack[1, 0, 0] = np.nan
+    with pytest.warns(ogive.ConvergenceWarning, match="X or the offset holds NaN"):
+        batch = ogive.solve_many(stack, y, **MODEL)
+    assert batch.status.tolist() == [ogive.Status.CONVERGED, ogive.Status.NOT_FINITE]
+    again = ogive.solve_many([X, X], y, **MODEL, coef_init=batch.coef)
+    assert again.converged.all()

@@ -109,3 +109,10 @@ def test_verbose_shows_a_bar_and_0_shows_nothing(loss, capsys):
     assert capsys.readouterr() == ("", "")
     ogive.solve_many(X, y, loss=loss, alpha=0.1, verbose=1)
     assert "9/9" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("option", [{"missing": "indicator"}, {"categorical_features": [0]}])
+def test_the_options_that_encode_a_table_are_refused(option):
+    stack = np.arange(24.0).reshape(2, 6, 2) % 3
+    with pytest.raises(TypeError, match=f"numbers only.*{next(iter(option))}"):
+        ogive.solve_many(stack, np.arange(6) % 2, alpha=0.1, **option)

@@ -51,7 +51,7 @@ class ConvergenceWarning(_warnings.ConvergenceWarning, exceptions.ConvergenceWar
 
 
 class SeparationWarning(_warnings.SeparationWarning, ConvergenceWarning):
-    """The classes are separable, so an unpenalised fit has no finite optimum."""
+    """Unpenalised columns separate the classes, wholly or in part: no finite optimum exists."""
 
 
 class VersionWarning(exceptions.InconsistentVersionWarning):

@@ -45,8 +45,8 @@ tol, max_iter, random_state, n_jobs, verbose, keep_history, covariance
     n_iter_ : int or list of int
     alpha_ : float
     objective_, gap_ : float or ndarray of shape (n_targets,)
-        The objective reached, and a bound on how far above the optimum it is. `dual_gap_` is
-        scikit-learn's name for the bound.
+        The objective reached, and a proved bound on how far above the optimum it is. `dual_gap_`
+        is scikit-learn's name for the bound.
     converged_ : bool
     history_ : History
         Its objectives are summed over the targets.

@@ -55,7 +55,8 @@ class LogisticRegression(Classifier):
     solver : "auto" or GradientDescent, default="auto"
         scikit-learn's names are taken too, and mean "auto".
     tol : float, default=1e-7
-        The fit stops when its objective is known to be within this share of the optimum.
+        The fit stops when `gap_` is at most this share of `objective_`. The gap need not go below
+        the objective's rounding, so a near-perfect fit can converge with a larger share.
     max_iter : int, default=1000
     warm_start : bool, default=False
         Start from the last fit, unless the classes or the width have changed.
@@ -84,7 +85,7 @@ class LogisticRegression(Classifier):
     alpha_, C_, mean_alpha_, l1_ratio_ : float
         The penalty that was used.
     objective_, gap_ : float
-        The objective over the total weight, and a bound on how far above the optimum it is.
+        The objective over the total weight, and a proved bound on how far above the optimum it is.
     converged_ : bool
     history_ : History
         ``history_.objective`` holds the objective at the start and after each iteration.

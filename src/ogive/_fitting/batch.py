@@ -1,12 +1,14 @@
 """Many independent fits of one shape, in parallel over the fits."""
 
+from __future__ import annotations
+
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ogive._fitting.compiled import open_solver, refuse, start_arrays, strengths
+from ogive._fitting.compiled import Start, open_solver, refuse, start_arrays, strengths
 from ogive._fitting.fit import fit
 from ogive._fitting.narrowing import Narrowing
 from ogive._fitting.pairing import check_rows
@@ -31,6 +33,9 @@ from ogive._solvers.batch import solve_range
 from ogive._solvers.solver import Origin
 
 _RANGES_PER_THREAD = 8  # more balance the threads better, and take the GIL more often
+_TABLE_OPTIONS = {"categorical_features", "missing", "handle_unknown"}
+
+_Starts = tuple[Floats, Floats] | tuple[None, None]  # coefficients and intercepts, for each fit
 
 
 def solve_many(
@@ -50,28 +55,37 @@ def solve_many(
 ) -> Solution:
     """`solve` for a batch: bootstrap weights, many targets, or a stack of small matrices.
 
-    Any of `X`, `y`, `sample_weight`, `offset` and the start may have a leading axis over the
-    fits; the others are shared. A fit that fails has ``converged`` false and its reason in
-    ``status``, and spoils no other. If its input was invalid, its results are NaN.
+    At least one of `X`, `y`, `sample_weight` and `offset` has a leading axis over the fits, and
+    the start may have it too; the others are shared. A fit that fails has ``converged`` false and
+    its reason in ``status``, and spoils no other. If its input was invalid, its results are NaN.
+    A multinomial fit that lacks a class goes on without it, as long as two are left.
 
     Parameters
     ----------
     X : array, sparse matrix or frame of shape (n_samples, n_features), or a stack of arrays
+        Numbers only, in memory: categories and missing values are not encoded.
     y, sample_weight, offset, coef_init, intercept_init
         As in `solve`, with or without the leading axis.
     loss, alpha, l1_ratio, n_jobs
         As in `solve`.
     verbose : int
         If not 0, show a progress bar.
-    **options
-        `penalty_factor`, `bounds`, `standardize`, `fit_intercept`, `tol`, `max_iter` and
-        `random_state`, as in `solve`.
+
+    Other Parameters
+    ----------------
+    penalty_factor, bounds, standardize, fit_intercept, tol, max_iter, random_state
+        As in `solve`, and the same for every fit.
 
     Returns
     -------
     Solution
         Each field has the leading axis.
     """
+    if refused := sorted(_TABLE_OPTIONS & options.keys()):
+        raise TypeError(
+            f"solve_many takes numbers only, and has no option {refused[0]!r}. Encode X first, "
+            "or call solve for each fit."
+        )
     l1, l2 = strengths(alpha, l1_ratio)
     verbose = as_count(verbose, "verbose", 0)
     kind, start = loss_named(loss), start_point(coef_init, intercept_init)
@@ -90,7 +104,7 @@ def solve_many(
         solution.history = None
     else:
         solution = _solve_in_ranges(batch, problem, (l1, l2), starts, n_jobs, verbose)
-        _complete(solution, batch, alpha, l1_ratio, n_jobs)
+        _complete(solution, batch, alpha, l1_ratio, starts, n_jobs)
     solution.feature_names = problem.feature_names
     warn_unless_converged(solution, problem.tol)
     return solution
@@ -176,16 +190,30 @@ def _solve_in_ranges(
 
 
 def _complete(
-    solution: Solution, batch: _Batch, alpha: float, l1_ratio: float, n_jobs: int | None
+    solution: Solution,
+    batch: _Batch,
+    alpha: float,
+    l1_ratio: float,
+    starts: _Starts,
+    n_jobs: int | None,
 ) -> None:
     """A fit that lacks a class has another shape, so it runs by itself. So does the first
     separated one, to name its columns."""
+
+    def fit_alone(problem: Problem, number: int) -> Solution:
+        start = None if starts[0] is None else (starts[0][number], starts[1][number])
+        if start and not all(np.isfinite(part).all() for part in start):
+            start = None  # a failed fit of an earlier batch; the other fits ignore such starts too
+        return fit(problem, alpha, l1_ratio, start=start)
+
     lacking = np.flatnonzero((solution.status == Status.ONE_CLASS) & (solution.coef.ndim == 3))
     for number in lacking.tolist():
-        with suppress(ValueError):  # it has only one
-            solution.store(number, fit(batch.problem(number, n_jobs), alpha, l1_ratio))
+        with suppress(ValueError):
+            problem = batch.problem(number, n_jobs)  # refuses a single class
+            solution.status[number] = Status.NOT_FINITE  # all that the fit can still refuse
+            solution.store(number, fit_alone(problem, number))
     for number in np.flatnonzero(solution.status == Status.SEPARATED)[:1].tolist():
-        alone = fit(batch.problem(number, n_jobs), alpha, l1_ratio)
+        alone = fit_alone(batch.problem(number, n_jobs), number)
         solution.separating_columns = alone.separating_columns
 
 
@@ -225,11 +253,11 @@ def _count_classes(y: Any) -> int:
     return max(int(y.max(where=(y >= 0) & (y < MAX_CLASSES), initial=0)) + 1, 2)
 
 
-def _starts(
-    problem: Problem, start: tuple[Any, Any] | None, n_fits: int
-) -> tuple[Floats | None, Floats | None]:
-    if start is None or problem.present is not None:
+def _starts(problem: Problem, start: Start | None, n_fits: int) -> _Starts:
+    """With a row for every class, since each fit may lack different ones."""
+    if start is None:
         return None, None
+    problem = problem._replace(present=None)
     shape = (n_fits, problem.n_outputs, problem.n_features)
     coef = as_floats(start[0], "coef_init")
     if coef.shape != (shape[0], *problem.coef_shape):

@@ -1,5 +1,7 @@
 """What the solve functions return."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import partial
@@ -54,7 +56,7 @@ class Solution:
     objective : float
         The penalised mean loss at these coefficients.
     gap : float
-        How far `objective` may be above the optimum.
+        A proved bound on P − P*, how far `objective` is above its minimum.
     n_iter : int
     converged : bool
     status : Status
@@ -84,7 +86,7 @@ class Solution:
         """A name for each coefficient."""
         return coef_names(self.encoding, self.feature_names, self.coef.shape[-1])
 
-    def store(self, number: int, one: "Solution") -> None:
+    def store(self, number: int, one: Solution) -> None:
         """Put one fit in its place in this batch."""
         for name in "coef", "intercept", "objective", "gap", "n_iter", "converged", "status":
             getattr(self, name)[number] = getattr(one, name)
@@ -97,9 +99,14 @@ class Path:
     Attributes
     ----------
     alphas, objectives, gaps, converged, n_iter, statuses : arrays of shape (n_alphas,)
+        Each gap is a proved bound on P − P*, as in `Solution`.
     coefs : array of shape (n_alphas, n_features) or (n_alphas, n_classes, n_features)
         Held without its all-zero columns until it is first read, and pickled without them.
     intercepts : array of shape (n_alphas,) or (n_alphas, n_classes)
+    separating_columns : array of int, or None
+        As in `Solution`, for the strongest penalty at which the classes are separated.
+    loss : str
+    l1_ratio : float
     coef_names : array of str
     """
 
@@ -121,7 +128,7 @@ class Path:
     deviations: Compact | None = None  # of the columns in use, by which plots rank them
     encoding: Encoding | None = None
     handle_unknown: str = "warn"
-    separating_columns: NDArray[np.intp] | None = None  # of the strongest separated fit
+    separating_columns: NDArray[np.intp] | None = None
 
     @property
     def coef_names(self) -> NDArray[np.object_]:

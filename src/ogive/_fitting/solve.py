@@ -1,5 +1,7 @@
 """Fits without an estimator, and so without scikit-learn."""
 
+from __future__ import annotations
+
 from numbers import Integral
 from typing import Any
 
@@ -18,7 +20,7 @@ from ogive._fitting.warnings import warn_unless_converged
 from ogive._runtime.progress import progress
 
 
-def start_point(coef_init: Any, intercept_init: Any) -> tuple[Any, Any] | None:
+def start_point(coef_init: Any, intercept_init: Any) -> Start | None:
     if coef_init is None and intercept_init is not None:
         raise ValueError("intercept_init needs coef_init too.")
     return None if coef_init is None else (coef_init, intercept_init)
@@ -54,7 +56,8 @@ def solve(
     ----------
     X : array, sparse matrix, frame or Dask collection of shape (n_samples, n_features)
     y : array of shape (n_samples,)
-        Proportions in [0, 1] for "logistic", class codes 0, 1, … for "multinomial".
+        Proportions in [0, 1] for "logistic", class codes 0, 1, … for "multinomial", and any
+        numbers for "squared".
     loss : {"logistic", "multinomial", "squared"}
     alpha : float
         The penalty's strength, not a learning rate.
@@ -87,7 +90,8 @@ def solve(
     handle_unknown : {"warn", "ignore", "error"}
         For `Path.predict`: what to do about an unseen level, which scores 0.
     tol : float, default 1e-7
-        The largest (P − P*)/P to accept.
+        The largest gap to accept, as a share of the objective. The gap need not go below the
+        objective's rounding, so a near-perfect fit can converge with a larger share.
     max_iter : int, default 1000
     n_jobs : int, optional
         Threads. By default, the cores that the process may use, or OMP_NUM_THREADS.
@@ -141,7 +145,8 @@ def solve_path(
     verbose : int
         If not 0, show a progress bar.
 
-    The other parameters are those of `solve`.
+    The other parameters are those of `solve`, but for `solver` and `keep_history`. Here `l1_ratio`
+    is 1 by default.
 
     Returns
     -------

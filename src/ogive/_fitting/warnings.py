@@ -14,7 +14,7 @@ _FAILURES = {
     Status.NOT_FINITE: "X or the offset holds NaN, infinity or values too large to square",
     Status.BAD_TARGET: "y or sample_weight holds an invalid value",
     Status.NO_WEIGHT: "all sample weights are zero",
-    Status.ONE_CLASS: "a class has no rows with weight",
+    Status.ONE_CLASS: "only one class has rows with weight",
 }
 
 
@@ -23,7 +23,7 @@ class ConvergenceWarning(UserWarning):
 
 
 class SeparationWarning(ConvergenceWarning):
-    """The classes can be separated and nothing is penalised, so no finite optimum exists."""
+    """Unpenalised columns separate the classes, wholly or in part: no finite optimum exists."""
 
 
 def _listed(result: Solution | Path) -> str:

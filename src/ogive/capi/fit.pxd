@@ -18,7 +18,7 @@ cdef struct Options:
     bint standardize  # [False]
     bint warm_start  # start from what the Result's arrays hold [False]
     int n_threads  # −1 is all cores [1]
-    double tol  # [1e-7]
+    double tol  # for gap / objective, down to the objective's rounding [1e-7]
     Py_ssize_t max_iter  # [1000]
     uint64_t seed  # for row sampling and sweep order [0]
     const double* penalty_factor  # n_columns, or NULL [NULL]
@@ -31,7 +31,7 @@ cdef struct Result:
     double* coef  # n_columns, or n_classes × n_columns, row-major
     double* intercept  # 1, or n_classes
     double objective
-    double gap  # how far `objective` may be above the optimum
+    double gap  # a proved bound on P − P*: `objective` less its minimum
     Py_ssize_t n_iter
 
 # A solver bound to one Dataset's arrays. Use it from one thread at a time.

@@ -63,7 +63,7 @@ typedef struct {
     int standardize;              /* [0] */
     int warm_start;               /* start from what the result's arrays hold [0] */
     int n_threads;                /* -1 is all cores [1] */
-    double tol;                   /* [1e-7] */
+    double tol;                   /* for gap / objective, down to the objective's rounding [1e-7] */
     Py_ssize_t max_iter;          /* [1000] */
     uint64_t seed;                /* [0] */
     const double *penalty_factor; /* these three have n_columns entries [NULL] */
@@ -77,7 +77,7 @@ typedef struct {
     double *coef;      /* n_columns, or n_classes by n_columns, row-major */
     double *intercept; /* 1, or n_classes */
     double objective;
-    double gap;        /* how far `objective` may be above the optimum */
+    double gap;        /* a proved bound on P - P*: `objective` less its minimum */
     Py_ssize_t n_iter;
 } ogive_result;
 
