@@ -136,8 +136,9 @@ def test_intervals_cover_and_corrected_scores_are_unbiased():
 @pytest.mark.parametrize(
     "model", [ogive.LogisticRegression(), ogive.LogisticRegressionCV(Cs=[1], cv=2)]
 )
-def test_a_resample_without_the_rare_class_is_counted_and_reported(model, drawn):
-    rare = np.arange(150) < 2
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_a_resample_without_the_rare_class_is_counted_and_reported(model, n_classes, drawn):
+    rare = np.where(np.arange(150) < 2, n_classes - 1, np.arange(150) % (n_classes - 1))
     with pytest.warns(ogive.ConvergenceWarning, match=r"of 40 resamples failed.*class has no rows"):
         result = ogive.bootstrap(model, X, rare, n_resamples=40, n_jobs=1)
     lacking = np.array(drawn)[:, :2].sum(axis=1) == 0

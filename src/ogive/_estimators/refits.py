@@ -83,10 +83,21 @@ class Refitter:
             return coef, intercept, [cause]
         coefs, intercepts, causes = self._fit_batch(weights, n_jobs)
         problem = self.data.problem
+        for row, own in enumerate(weights if problem.loss.per_class else ()):
+            if self._lacks_a_class(own):  # solve_many went on without it
+                coefs[row], intercepts[row], causes[row] = np.nan, np.nan, _NO_ROWS
         for row, own in enumerate(weights if problem.references else ()):
             if problem.encoding and substitute_references(problem.X, problem.encoding, own):
                 coefs[row], intercepts[row], causes[row] = self._fit_clone(own, n_jobs)
         return coefs, intercepts, causes
+
+    def _lacks_a_class(self, weights: Floats) -> bool:
+        data = self.data
+        if data.classes is None:
+            return False
+        codes = data.y.astype(np.intp)
+        drawn, there = (np.bincount(codes, each) > 0 for each in (weights, data.sample_weight))
+        return bool((drawn != there).any())
 
     def _fit_batch(self, weights: Floats, n_jobs: int) -> Fits:
         data, problem, training = self.data, self.data.problem, self.whole.training_
@@ -118,11 +129,8 @@ class Refitter:
 
     def _fit_clone(self, weights: Floats, n_jobs: int) -> Fits:
         data = self.data
-        if data.classes is not None:
-            codes = data.y.astype(np.intp)
-            drawn, there = (np.bincount(codes, each) > 0 for each in (weights, data.sample_weight))
-            if (drawn != there).any():
-                return np.nan, np.nan, _NO_ROWS
+        if self._lacks_a_class(weights):
+            return np.nan, np.nan, _NO_ROWS
         model = clone(self.blank).set_params(n_jobs=n_jobs)
         try:
             with held_back() as warned, sklearn.config_context(**self._config):
