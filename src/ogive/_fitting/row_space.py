@@ -44,7 +44,7 @@ def _pays(problem: Problem, l2: float) -> bool:
     condition = problem.loss.largest_curvature * (p if problem.standardize else row_square)
     condition *= heaviest / n / max(l2, 1e-300)
     shrinks = pass_work * (problem.n_targets or 1) >= 0.2 * n * n and p >= _WIDTH_PER_ROW * n
-    if not (shrinks and p >= _FEWEST_COLUMNS or condition > _ILL_CONDITIONED):
+    if not ((shrinks and p >= _FEWEST_COLUMNS) or condition > _ILL_CONDITIONED):
         return False
     work = kernel_work + (1 if problem.loss.quadratic else 5) * n**3 / 75
     passes = work / pass_work / problem.n_outputs**0.5 / (problem.n_targets or 1)
