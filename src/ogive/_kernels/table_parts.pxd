@@ -3,6 +3,7 @@
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t
 
 from ogive._kernels.hints cimport unaliased
+from ogive._kernels.sparse_lines cimport add_scaled
 from ogive._runtime.workspace cimport index
 
 cdef enum:
@@ -98,14 +99,6 @@ cdef inline void apply(const Numbers* column, Work work, double* out) noexcept n
 
 cdef inline void read(const Numbers* column, Rows rows, double shift, double* out) noexcept nogil:
     apply(column, Work(READ, rows, shift, 1.0, False, NULL), out)
-
-
-cdef inline void add_scaled(
-    unaliased out, double scale, const double* values, index count
-) noexcept nogil:
-    cdef index i
-    for i in range(count):
-        out[i] += scale * values[i]
 
 
 cdef inline double dot(const double* left, const double* right, index count) noexcept nogil:
