@@ -125,6 +125,8 @@ def test_no_target_is_affected_by_the_work_that_it_inherits(kind, model):
     for target, alpha in enumerate(np.broadcast_to(model.alpha, 5)):
         alone = clone(model).set_params(alpha=alpha, tol=1e-12)
         alone.fit(X, (Y + offset)[:, target], offset=offset[:, target], **options)
-        assert together.objective_[target] == pytest.approx(alone.objective_, rel=1e-7, abs=1e-18)
+        # An exact fit's objective is the rounding of its target, which may be huge or tiny.
+        rounding = (50 * np.finfo(float).eps) ** 2 * np.mean((Y + offset)[:, target] ** 2)
+        assert together.objective_[target] == pytest.approx(alone.objective_, 1e-7, rounding)
         fitted = X @ together.coef_[target] + together.intercept_[target]
         assert_allclose(fitted, alone.predict(X, 0 * fitted), atol=1e-3 * Y[:, target].std() + 1e-9)
