@@ -14,6 +14,7 @@ cdef class Separation(Workspace):
     cdef double* start
     cdef double* limits
     cdef char* free
+    cdef double noise  # a smaller fall of a margin is rounding
 
     cdef int find(self, Point* point, Hessian hessian, index stride, bint proved) except -1 nogil
     cdef int take_free_part(self, Point* point) except -1 nogil

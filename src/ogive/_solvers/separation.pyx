@@ -21,6 +21,7 @@ cdef double SATURATED_PROBABILITY = 1e-6
 cdef double CUTOFF_FACTOR = 1e-2
 cdef double SEEN_SHARE = 0.05  # of every coefficient; a candidate this small is on its way to zero
 cdef double NOISE = 1e-6  # of a coefficient or a score: what is left of an exact zero
+cdef double SCORE_NOISE = 1e-13  # of the terms that a score adds up, if that is more
 cdef double RESIDUAL_ROUNDING = 1e-14
 
 
@@ -71,10 +72,13 @@ cdef class Separation(Workspace):
     cdef int drop_unresolved(self) except -1 nogil:
         """Beside a gross outlier, the other rows see a coefficient too faintly to object."""
         cdef index i
+        cdef double squares = 0.0
         self.data.diagonal(self.direction, self.limits)
         for i in range(self.data.n_selected_features):
+            squares += self.limits[i] * self.start[i] ** 2
             if 0.0 < self.limits[i] * self.start[i] ** 2 < (10.0 * NOISE) ** 2:
                 self.start[i], self.free[i] = 0.0, False
+        self.noise = max(NOISE, SCORE_NOISE * sqrt(squares))
         return 0
 
     cdef int project(self, Hessian hessian, index n_products) except -1 nogil:
@@ -117,7 +121,7 @@ cdef class Separation(Workspace):
             if fabs(self.penalty.next_kink(i, self.start[i], self.direction[i])) < INFINITY:
                 self.direction[i] = 0.0  # a bound is in the way
         self.data.margins(self.direction, &rise, &fall)
-        return rise >= 1.0 and fall <= NOISE
+        return rise >= self.noise / NOISE and fall <= self.noise
 
     cdef list columns(self):
         """The features that the direction found last moves."""
