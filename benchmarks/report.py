@@ -211,7 +211,7 @@ def setup(run):
         "absent": ", ".join(
             name
             for name in [*REAL, *FRESH, *PROBES, *EVERYDAY, *OPERATIONS, *MEMORY]
-            if not run.result(name)
+            if not run.result(name) or (name in REAL | FRESH and not run.result(name, "peer"))
         )
         or "none",
     }
