@@ -30,8 +30,8 @@ modules = {
   '_runtime': ['blas', 'factorise', 'team', 'workspace'],
   '_kernels': ['cpu', 'loss', 'matrix', 'ranking', 'structure'],
   '_data': [
-    'access', 'base', 'chunked', 'cross_products', 'gram_builder', 'memory', 'normal_equations',
-    'one_pass', 'passes', 'sweep',
+    'access', 'base', 'chunked', 'cross_products', 'gram_builder', 'line', 'memory',
+    'normal_equations', 'one_pass', 'passes', 'sweep',
   ],
   '_solvers': [
     'batch', 'certificate', 'dependence', 'descent', 'gauge', 'line_search', 'model', 'newton',
@@ -80,6 +80,7 @@ kernels = {
   'dense': reassociated,
   'elementwise': [],
   'losses': [],
+  'multinomial': [],
   'scoring': [],
   'sparse': [],
   'table': reassociated,

@@ -49,6 +49,7 @@ cdef class Data(Workspace):
     cdef Curvature curvature
     cdef bint rough  # passes are made in float32
     cdef bint can_sample, offers_floors  # whether `sample` and `curvature.floor` take effect
+    cdef double line_work  # of `along`, and of reading X twice, in passes; 0 if there is no `along`
     cdef bint holds_gram  # it reads a Gram matrix in place of X
     cdef double noise  # of the loss, beyond the rounding of the scores
     cdef double pass_work, full_pass_work
@@ -65,8 +66,12 @@ cdef class Data(Workspace):
     cdef int select(self, const index* coordinates, index size) except -1 nogil
     cdef int thin(self, index stride) except -1 nogil
     cdef index sample(self, index stride) noexcept nogil
-    cdef bint set_rough(self, bint rough) noexcept nogil
+    cdef int set_rough(self, bint rough) except -1 nogil
     cdef int evaluate(self, const double* coef, double* loss, double* gradient) except -1 nogil
+    cdef int draw_line(self, const double* coef, const double* direction) except -1 nogil
+    cdef int along(
+        self, double length, double* loss, double* slope, double* gradient
+    ) except -1 nogil
     cdef int full_gradient(
         self, const double* coef, const double* direction, double* out
     ) except -1 nogil

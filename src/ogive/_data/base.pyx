@@ -65,13 +65,24 @@ cdef class Data(Workspace):
         each `stride` times. Returns the stride that applies, which may be 1."""
         return 1
 
-    cdef bint set_rough(self, bint rough) noexcept nogil:
+    cdef int set_rough(self, bint rough) except -1 nogil:
         """Allow or forbid passes in float32. Returns whether they are in use."""
         return False
 
     cdef int evaluate(self, const double* coef, double* loss, double* gradient) except -1 nogil:
         """The mean loss and its gradient. Since the last evaluation, no probability has changed
         by more than `move`, and no row's curvature by more than a factor exp(`drift`)."""
+        raise NotImplementedError
+
+    cdef int draw_line(self, const double* coef, const double* direction) except -1 nogil:
+        """Store the scores of `coef`, which was evaluated last, and of `direction`, in float32."""
+        raise NotImplementedError
+
+    cdef int along(
+        self, double length, double* loss, double* slope, double* gradient
+    ) except -1 nogil:
+        """The mean loss at that length of the line, and its slope there, without reading X.
+        Given a `gradient` to fill, this is a rough `evaluate`, and ends the line."""
         raise NotImplementedError
 
     cdef int full_gradient(
@@ -86,7 +97,8 @@ cdef class Data(Workspace):
         raise NotImplementedError
 
     cdef int diagonal(self, double* sums, double* squares) except -1 nogil:
-        """Σ curvature·x and Σ curvature·x²: the Hessian's intercept row and its diagonal."""
+        """Σ curvature·x and Σ curvature·x²: the Hessian's intercept row and its diagonal.
+        `squares` may be NULL."""
         raise NotImplementedError
 
     cdef int hessian_product(self, const double* vector, double* out) except -1 nogil:

@@ -103,7 +103,7 @@ cdef class Chunked(Data):
         with gil:
             powers = self.source.diagonal(self.curvature)
             self.store_mean(sums, powers[0], self.size)
-            return self.store_mean(squares, powers[1], self.size)
+            return 0 if squares == NULL else self.store_mean(squares, powers[1], self.size)
 
     cdef int hessian_product(self, const double* vector, double* out) except -1 nogil:
         with gil:

@@ -23,7 +23,7 @@ cdef double SINGLE_FLOOR = 1e-30  # smaller curvature would make float32 subnorm
 cdef void visit_column_scales(void* owner, Visit* visit) noexcept nogil:
     if visit.number % (<RowSampler> owner).skip == 0:
         (<RowSampler> owner).pool_curvature(visit)
-        (<RowSampler> owner).passes.add_powers(visit, (<RowSampler> owner).passes.view)
+        (<RowSampler> owner).passes.add_powers(visit, (<RowSampler> owner).passes.view, True)
 
 
 cdef void visit_leverages(void* owner, Visit* visit) noexcept nogil:

@@ -19,6 +19,8 @@ cdef enum:
     ROUGH_FEATURES = 32  # with fewer, the loss and not the products takes the time
 
 cdef double ROUGH_WORK = 5e5  # a shorter pass is not worth the risk of one more
+cdef double LINE_LOSSES = 2.0  # evaluations of the loss that a search on stored scores adds
+cdef double SECOND_READING = 0.6  # of a dense pass, if its two products do not share one
 cdef double FREE_COPY_BYTES = 64e6  # dense columns up to this size are outside the memory budget
 
 
@@ -30,7 +32,7 @@ cdef class InMemory(Data):
             raise ValueError(f"X has {matrix.n_rows} rows, but y has {loss.n_rows}.")
         self.matrix, self.loss, self.team, self.seed = matrix, loss, team, seed
         self.passes = Passes(matrix, loss, Sweep(team, matrix.n_rows, seed))
-        self.builder = GramBuilder(self.passes)
+        self.builder, self.line = GramBuilder(self.passes), Line(self.passes)
         self.set_shape(matrix.n_rows, matrix.n_columns, loss.n_outputs, intercept)
         self.shift, self.sparse, self.quadratic = matrix.shift, matrix.sparse, loss.quadratic
         self.full_pass_work, self.epsilon = self.passes.work(matrix), matrix.epsilon
@@ -40,7 +42,7 @@ cdef class InMemory(Data):
         clear(self.no_intercepts, loss.n_outputs)
 
     cdef void forget_rows(self) noexcept nogil:
-        self.passes.revisited = self.builder.sampler.sized = False
+        self.passes.revisited = self.builder.sampler.sized = self.line.is_current = False
         self.passes.curved_stride = 0
 
     cdef Status add_up(self) except RAISED nogil:
@@ -67,6 +69,8 @@ cdef class InMemory(Data):
         self.full_weight, self.least_share = self.total_weight, scale * least / self.total_weight
         self.n_observations = max(self.total_weight / scale, self.n_rows)
         self.loss.prepare()
+        self.matrix.rounded = self.has_moments = False  # a batch writes each X over the last
+        self.offers_moments = True
         if self.intercept:
             self.matrix.centre(self.loss)
         return CONVERGED
@@ -90,9 +94,11 @@ cdef class InMemory(Data):
         )
         return self.passes.sweep.stride
 
-    cdef bint set_rough(self, bint rough) noexcept nogil:
-        self.rough = rough and self.n_outputs > 1 and not self.sparse and (
-            self.n_features >= ROUGH_FEATURES and self.full_pass_work > ROUGH_WORK
+    cdef int set_rough(self, bint rough) except -1 nogil:
+        self.rough = (
+            rough and self.n_features >= ROUGH_FEATURES and self.full_pass_work > ROUGH_WORK
+            and self.matrix.round(self.n_outputs, self.team)
+            and self.passes.view.round(self.n_outputs, self.team)
         )
         self.matrix.rough = self.passes.view.rough = self.rough
         return self.rough
@@ -101,6 +107,10 @@ cdef class InMemory(Data):
         Data.select(self, coordinates, size)
         self.choose_view()
         self.pass_work = self.passes.work(self.passes.view) / self.stride
+        self.line_work = LINE_LOSSES * self.loss.row_work * self.n_rows / self.stride / self.pass_work
+        self.line_work += SECOND_READING * (self.n_outputs == 1 and not self.sparse)
+        self.line.is_current = False
+        self.set_rough(self.rough)
         return 0
 
     cdef int choose_view(self) except -1 nogil:
@@ -124,7 +134,7 @@ cdef class InMemory(Data):
             self.builder.sampler.sized = False
         for column in range(count if copying else 0):
             self.passes.view.shift[column] = self.shift[self.features[column]]
-        self.passes.view.shifted, self.passes.view.rough = self.matrix.shifted, self.matrix.rough
+        self.passes.view.shifted = self.matrix.shifted
         if self.coordinates == NULL:
             return 0
         cdef index n_features = self.passes.view.n_columns * width
@@ -176,13 +186,38 @@ cdef class InMemory(Data):
     cdef int evaluate(self, const double* coef, double* loss, double* gradient) except -1 nogil:
         cdef bint comparable = self.passes.revisited or self.quadratic
         self.aim(coef)
-        self.passes.curved_stride *= self.quadratic
         self.passes.evaluate(self.passes.view)
+        self.line.is_current = False
+        self.rows_are_alike = self.offers_moments and self.coordinates == NULL and (
+            self.quadratic or self.passes.vector == NULL and not self.loss.has_offset
+        )
+        return self.take_evaluation(comparable, loss, gradient)
+
+    cdef int take_evaluation(self, bint comparable, double* loss, double* gradient) except -1 nogil:
+        self.passes.curved_stride *= self.quadratic
         loss[0] = self.passes.sweep.tally.total / self.total_weight
         self.move = self.passes.sweep.tally.rise if comparable else INFINITY
         self.drift = log(max(self.passes.sweep.tally.fall, 1.0)) if comparable else INFINITY
         self.gradient_is_full = self.coordinates != NULL and self.passes.view is self.matrix
         return self.collect(gradient, 0, self.last_gradient)
+
+    cdef int draw_line(self, const double* coef, const double* direction) except -1 nogil:
+        if not self.line.is_current:
+            self.passes.aim(self.spread(coef, self.spread_in), self.intercepts_of(coef))
+            self.line.store(&self.line.scores)
+        self.aim(direction)
+        return self.line.store(&self.line.moves)
+
+    cdef int along(
+        self, double length, double* loss, double* slope, double* gradient
+    ) except -1 nogil:
+        self.line.visit(length, self.no_intercepts, gradient != NULL)
+        self.line.is_current = True
+        self.rows_are_alike &= self.quadratic
+        if gradient != NULL:
+            return self.take_evaluation(True, loss, gradient)
+        loss[0] = self.passes.sweep.tally.total / self.total_weight
+        return self.passes.sweep.collect(slope, self.n_outputs, 1, self.mean_scale())
 
     cdef int full_gradient(
         self, const double* coef, const double* direction, double* out
@@ -209,28 +244,61 @@ cdef class InMemory(Data):
         return 0
 
     cdef int column_moments(self, double* means, double* variances) except -1 nogil:
+        self.measure_columns()
+        copy(means, self.moments, self.n_features)
+        copy(variances, self.moments + self.n_features, self.n_features)
+        return 0
+
+    cdef int measure_columns(self) except -1 nogil:
+        """Fill `moments`, unless that has been done since `prepare`."""
         cdef index j, p = self.n_features
+        cdef bint rough = self.rough
+        if self.has_moments:
+            return 0
+        self.reserve(&self.moments, 2 * p)
+        self.set_rough(False)
         if not self.intercept:  # a variance needs a shift even where the fit has none
             self.matrix.centre(self.loss)
         self.passes.moments()
-        self.passes.sweep.collect(means, 0, p, 1.0 / self.total_weight)
-        self.passes.sweep.collect(variances, p + 1, p, 1.0 / self.total_weight)
+        self.passes.sweep.collect(self.moments, 0, p, 1.0 / self.total_weight)
+        self.passes.sweep.collect(self.moments + p, p + 1, p, 1.0 / self.total_weight)
         for j in range(p):
-            variances[j] = max(variances[j] - means[j] * means[j], 0.0)
+            self.moments[p + j] = max(self.moments[p + j] - self.moments[j] ** 2, 0.0)
         if not self.intercept:
             for j in range(p):
-                means[j] += self.shift[j]
+                self.moments[j] += self.shift[j]
             self.matrix.clear_shift()
-        return 0
+        self.has_moments = True
+        return self.set_rough(rough)
 
     cdef int diagonal(self, double* sums, double* squares) except -1 nogil:
         self.passes.kind = self.curvature
-        self.passes.diagonal()
+        if self.rows_are_alike and self.passes.sweep.stride == 1 and not self.curvature.cutoff:
+            return self.scale_moments(sums, squares)
+        self.passes.diagonal(squares != NULL)
         self.n_passes += self.passes.sweep.stride == 1
         self.collect(sums, 0, self.spread_out)
-        return self.collect(
+        return 0 if squares == NULL else self.collect(
             squares, (self.passes.view.n_columns + 1) * self.n_outputs, self.spread_out
         )
+
+    cdef int scale_moments(self, double* sums, double* squares) except -1 nogil:
+        """`diagonal`, for rows that differ in curvature only by their weights."""
+        cdef index place, j, p = self.n_features, row = self.loss.sample_row(0.0)
+        cdef double curvature, mean, weight = self.loss.weight(row)
+        self.measure_columns()
+        self.passes.store_curvature()
+        self.loss.diagonal(row, row + 1, self.totals)
+        for place in range(self.size):
+            j = self.coordinate(place)
+            j = j if self.n_outputs == 1 else <int> j // <int> self.n_outputs
+            curvature, mean = self.totals[self.group(place)] / weight, 1.0
+            if j < p:
+                mean = self.moments[j]
+            sums[place] = curvature * mean
+            if squares != NULL:
+                squares[place] = curvature * (mean * mean + (self.moments[p + j] if j < p else 0.0))
+        return 0
 
     cdef int hessian_product(self, const double* vector, double* out) except -1 nogil:
         self.aim(vector)
@@ -254,7 +322,11 @@ cdef class InMemory(Data):
     cdef int gram(self, GramPlan plan, double* out) except -1 nogil:
         self.n_grams += self.stride == 1
         self.passes.kind = self.curvature
-        return self.builder.build(self, NULL if self.coordinates == NULL else self.slots, plan, out)
+        cdef bint rough = self.rough
+        self.set_rough(False)  # the sampler's scales may be outside float32's range
+        self.builder.build(self, NULL if self.coordinates == NULL else self.slots, plan, out)
+        self.set_rough(rough)
+        return 0
 
     cdef double gram_work(self, GramPlan plan) noexcept nogil:
         return self.builder.work(self, plan)

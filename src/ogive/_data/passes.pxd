@@ -21,17 +21,20 @@ cdef class Passes(Workspace):
 
     cdef double work(self, Matrix X) noexcept nogil
     cdef int run(self, Visitor visitor, Matrix X, index width, index length) except -1 nogil
+    cdef int run_for(
+        self, void* owner, Visitor visitor, Matrix X, index width, index length
+    ) except -1 nogil
     cdef int totals(self, double* out) except -1 nogil
     cdef void aim(self, const double* vector, const double* intercepts) noexcept nogil
     cdef int evaluate(self, Matrix target) except -1 nogil
     cdef int store_curvature(self) except -1 nogil
     cdef int hessian_product(self, Matrix target) except -1 nogil
     cdef int margins(self) except -1 nogil
-    cdef int diagonal(self) except -1 nogil
+    cdef int diagonal(self, bint square) except -1 nogil
     cdef int moments(self) except -1 nogil
     cdef int multiply(self, const double* vector, bint square, double* out) except -1 nogil
     cdef void find_scores(self, Visit* visit, const double* vector, double* out) noexcept nogil
     cdef void add_gradient(self, Visit* visit) noexcept nogil
     cdef void add_hessian_product(self, Visit* visit) noexcept nogil
     cdef void add_to_target(self, Visit* visit) noexcept nogil
-    cdef void add_powers(self, Visit* visit, Matrix X) noexcept nogil
+    cdef void add_powers(self, Visit* visit, Matrix X, bint square) noexcept nogil

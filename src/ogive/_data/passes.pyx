@@ -37,14 +37,14 @@ cdef void visit_margins(void* owner, Visit* visit) noexcept nogil:
 
 cdef void visit_diagonal(void* owner, Visit* visit) noexcept nogil:
     (<Passes> owner).loss.diagonal(visit.block.start, visit.block.stop, visit.values)
-    (<Passes> owner).add_powers(visit, (<Passes> owner).view)
+    (<Passes> owner).add_powers(visit, (<Passes> owner).view, (<Passes> owner).square)
 
 
 cdef inline void add_moments(Passes passes, Visit* visit) noexcept nogil:
     cdef index i
     for i in range(visit.block.start, visit.block.stop):
         visit.values[i - visit.block.start] = passes.loss.weight(i)
-    passes.add_powers(visit, passes.matrix)
+    passes.add_powers(visit, passes.matrix, True)
 
 
 cdef void visit_moments(void* owner, Visit* visit) noexcept nogil:
@@ -72,8 +72,14 @@ cdef class Passes(Workspace):
         return 2 * X.entry_work * X.n_entries * outputs + X.n_rows * row_work
 
     cdef int run(self, Visitor visitor, Matrix X, index width, index length) except -1 nogil:
+        return self.run_for(<void*> self, visitor, X, width, length)
+
+    cdef int run_for(
+        self, void* owner, Visitor visitor, Matrix X, index width, index length
+    ) except -1 nogil:
+        """A pass over X or, given None, over the rows' vectors alone."""
         cdef Pass job = Pass(
-            visitor, <void*> self, VECTOR_BLOCK_ENTRIES // max(width, 1), width, 0, length,
+            visitor, owner, VECTOR_BLOCK_ENTRIES // max(width, 1), width, 0, length,
             MAX_CHUNKS, 0.5 * self.loss.row_work * self.loss.n_rows,
         )
         if X is not None:
@@ -169,9 +175,10 @@ cdef class Passes(Workspace):
     cdef int margins(self) except -1 nogil:
         return self.run(visit_margins, self.view, self.loss.n_outputs, 0)
 
-    cdef int diagonal(self) except -1 nogil:
+    cdef int diagonal(self, bint square) except -1 nogil:
         cdef index width = self.loss.n_outputs
         self.store_curvature()
+        self.square = square
         return self.run(visit_diagonal, self.view, width, 2 * (self.view.n_columns + 1) * width)
 
     cdef int moments(self) except -1 nogil:
@@ -182,14 +189,15 @@ cdef class Passes(Workspace):
         self.vector, self.square, self.products = vector, square, out
         return self.run(visit_products, self.view, 1, 0)
 
-    cdef void add_powers(self, Visit* visit, Matrix X) noexcept nogil:
-        """Σ value·x for each coordinate, followed by Σ value·x²."""
+    cdef void add_powers(self, Visit* visit, Matrix X, bint square) noexcept nogil:
+        """Σ value·x for each coordinate and then, if `square`, Σ value·x²."""
         cdef index i, k, width = visit.block.width, features = X.n_columns * width
         cdef double* squares = visit.sums + features + width
         cdef double total
         X.load(&visit.block)
         X.accumulate(&visit.block, visit.values, visit.sums, False)
-        X.accumulate(&visit.block, visit.values, squares, True)
+        if square:
+            X.accumulate(&visit.block, visit.values, squares, True)
         for k in range(width):
             total = 0.0
             for i in range(visit.block.stop - visit.block.start):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +14,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from ogive._estimators import parameters
-from ogive._estimators.record import PENDING
+from ogive._estimators.record import PENDING, is_small
 from ogive._fitting import warnings as _warnings
 from ogive._fitting.advice import descent_advice
 from ogive._fitting.fit import fit
@@ -266,6 +266,7 @@ class LinearModel(BaseEstimator):
             solver=parameters.solver(self.solver),
             keep_history=as_flag(self.keep_history, "keep_history"),
             verbose=self._solver_verbosity(),
+            on_moments=None if is_small(data.problem.X) else partial(setattr, data, "moments"),
         )
         if solution.converged is not True:
             self._warn_unconverged(solution, data.problem)

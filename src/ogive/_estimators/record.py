@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ogive._fitting.deviations import Moments
 from ogive._model.inference import Errors, standard_errors
 from ogive._model.training import Training, measure
 from ogive._selection.dataset import Dataset
@@ -15,6 +16,10 @@ from ogive._selection.dataset import Dataset
 PENDING = "_pending_record"  # the attribute of a model whose `training_` is not worked out yet
 
 _DEFERRED_ENTRIES = 4096  # of X: a copy of so few costs far less time than measuring them
+
+
+def is_small(X: Any) -> bool:
+    return type(X) is np.ndarray and X.size <= _DEFERRED_ENTRIES
 
 
 def record(
@@ -28,9 +33,10 @@ def record(
     if data.has_one_class:  # its problem was posed without the weights, and was never fitted
         return {"standard_errors_": None, "training_": None}
     problem = data.problem
-    is_small = type(problem.X) is np.ndarray and problem.X.size <= _DEFERRED_ENTRIES
     has_penalty = type(mean_alpha) is float and mean_alpha > 0 and problem.factors is None
-    if not (is_small and has_penalty and problem.lower is None and problem.chunks is None):
+    if not (
+        is_small(problem.X) and has_penalty and problem.lower is None and problem.chunks is None
+    ):
         return _measured(data, fitted, mean_alpha, l1_ratio, fault)
     # Measuring would take longer than this fit did, so it waits until someone reads the model.
     # It keeps copies, as the user may change the arrays, or may have cut them from huge ones.
@@ -49,7 +55,11 @@ def _measured(
     data: Dataset, fitted: dict[str, Any], mean_alpha: Any, l1_ratio: float, fault: str | None
 ) -> dict[str, Any]:
     problem, coef = data.problem, np.atleast_2d(fitted["coef_"])
-    facts = measure(problem, coef, fitted["history_"], fitted["objective_"], mean_alpha, l1_ratio)
+    moments, course = (
+        data.moments or Moments.of(problem),
+        (fitted["history_"], fitted["objective_"]),
+    )
+    facts = measure(problem, moments, coef, *course, mean_alpha, l1_ratio)
     class_weighted = data.class_weight is not None
     if facts["penalised"]:
         errors = Errors(obstacle="penalty")

@@ -15,7 +15,7 @@ def has_unequal_units(problem: Problem) -> bool:
     """Whether the penalty weighs on some columns far more than on others."""
     if problem.standardize:
         return False
-    deviations = Moments(problem).varying()[1]
+    deviations = Moments.of(problem).varying()[1]
     return bool(deviations.max(initial=0.0) > _WIDE_RATIO * deviations.min(initial=np.inf))
 
 
@@ -37,7 +37,7 @@ def _is_raw(problem: Problem) -> bool:
     """Whether the columns' sizes and means, beside the intercept's 1, slow gradient descent."""
     if problem.standardize:
         return False
-    means, deviations = Moments(problem).varying()
+    means, deviations = Moments.of(problem).varying()
     ones: Any = [1.0] * problem.fit_intercept
     largest = np.append(np.hypot(means, deviations), ones).max(initial=0.0)
     return largest > _WIDE_RATIO * np.append(deviations, ones).min(initial=np.inf)

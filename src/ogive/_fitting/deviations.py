@@ -1,5 +1,9 @@
 """The columns' standard deviations, in which coefficients can be compared."""
 
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from ogive._data.access import Access
@@ -11,25 +15,31 @@ from ogive._fitting.results import Path
 from ogive._inputs.validation import Floats
 
 
-class Moments:
-    """One pass over X, under a problem's weights."""
+class Moments(NamedTuple):
+    """Of the columns of X, under a problem's weights."""
 
-    def __init__(self, problem: Problem) -> None:
+    means: Floats
+    variances: Floats
+    null_loss: float  # the mean loss of the first target under an intercept alone
+    narrowing: Narrowing | None = None  # if the arrays hold only the columns that it keeps
+
+    @classmethod
+    def of(cls, problem: Problem) -> Moments:
         single = problem.target(0) if problem.n_targets else problem
-        self._narrowing = narrowing = Narrowing.of(single)
-        # Standardising would make the same pass a second time.
-        single = (narrowing.narrow(single) if narrowing else single)._replace(standardize=False)
-        self._data = open_solver(single).data
-        self._moments = Access(self._data).column_moments()
+        narrowing = Narrowing.of(single)
+        data = open_solver(narrowing.narrow(single) if narrowing else single).data
+        return cls.in_data(data)._replace(narrowing=narrowing)
 
-    @property
-    def null_loss(self) -> float:
-        """The mean loss of the first target under an intercept alone."""
-        return self._data.null_loss
+    @classmethod
+    def in_data(cls, data: Any) -> Moments:
+        """One pass, unless a fit to this prepared data has made it."""
+        access = Access(data)
+        means, variances = access.column_moments()
+        return cls(means + access.shift(), variances, data.null_loss)
 
     def deviations(self, *coefs: Compact) -> Compact:
         """So that a sparse model stays small, 0 for the columns that none of `coefs` uses."""
-        deviations, narrowing = Compact.whole(np.sqrt(self._moments[1])), self._narrowing
+        deviations, narrowing = Compact.whole(np.sqrt(self.variances)), self.narrowing
         if narrowing:
             deviations = deviations.spread(narrowing.columns, narrowing.whole.n_features)
         used = np.zeros(deviations.width, bool)
@@ -41,13 +51,12 @@ class Moments:
 
     def varying(self) -> tuple[Floats, Floats]:
         """The means and the deviations of the columns that are not constant."""
-        means, variances = self._moments
-        means = means + Access(self._data).shift()
-        return means[variances > 0], np.sqrt(variances[variances > 0])
+        varies = self.variances > 0
+        return self.means[varies], np.sqrt(self.variances[varies])
 
 
 def with_deviations(path: Path, problem: Problem) -> Path:
     """Complete a path for its user, who may want to plot it."""
-    path.deviations = Moments(problem).deviations(stored(path, "coefs"))
+    path.deviations = Moments.of(problem).deviations(stored(path, "coefs"))
     path.standardize = problem.standardize
     return path

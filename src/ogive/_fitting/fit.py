@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from ogive._fitting.compiled import (
     strengths,
 )
 from ogive._fitting.descent import GradientDescent, run_descent
+from ogive._fitting.deviations import Moments
 from ogive._fitting.history import Recorder, joint_history
 from ogive._fitting.narrowing import Narrowing
 from ogive._fitting.normal_equations import Restated
@@ -26,6 +28,8 @@ from ogive._fitting.row_space import RowSpace
 from ogive._fitting.targets import SharedFit
 from ogive._inputs.validation import Floats
 from ogive._solvers.solver import Origin
+
+MomentsListener = Callable[[Moments], None]
 
 _PLAIN_OPTIONS = {"solver": "auto", "keep_history": False, "verbose": 0}
 
@@ -39,18 +43,22 @@ def fit(
     solver: Any = "auto",
     keep_history: bool = False,
     verbose: int = 0,
+    on_moments: MomentsListener | None = None,
 ) -> Solution:
     """Never warns: see `warn_unless_converged`.
 
     With several targets, `alpha` may have an entry for each, and every field of the result but
-    the history has a leading axis over them.
+    the history has a leading axis over them. `on_moments` is called if the fit has data from which
+    they come cheaply.
     """
     options = {"solver": solver, "keep_history": keep_history, "verbose": verbose}
     if used := Narrowing.of(problem, start):
         problem, start = used.narrow(problem), used.narrow_start(start)
-        return used.widen_solution(fit(problem, alpha, l1_ratio, start=start, **options))
+        listener = on_moments and (lambda moments: on_moments(moments._replace(narrowing=used)))
+        narrow = fit(problem, alpha, l1_ratio, start=start, on_moments=listener, **options)
+        return used.widen_solution(narrow)
     if problem.n_targets:
-        return _fit_each_target(problem, alpha, l1_ratio, start, options)
+        return _fit_each_target(problem, alpha, l1_ratio, start, options, on_moments)
     l1, l2 = strengths(alpha, l1_ratio)
     recorder = Recorder(keep_history, verbose)
     with blas_limit(problem):
@@ -59,7 +67,7 @@ def fit(
         elif isinstance(solver, str) and solver == "auto":
             if start is None and problem.chunks is not None:
                 start = chunk_start(problem, l1, l2)
-            solution = _run_newton(problem, l1, l2, start, recorder)
+            solution = _run_newton(problem, l1, l2, start, recorder, on_moments)
         else:
             raise ValueError(f"solver must be 'auto' or a GradientDescent, not {solver!r}.")
     solution.coef, solution.intercept = rank_last(problem, solution.coef, solution.intercept)
@@ -73,6 +81,7 @@ def _fit_each_target(
     l1_ratio: float,
     start: Start | None,
     options: dict[str, Any],
+    on_moments: MomentsListener | None,
     in_row_space: bool = False,
 ) -> Solution:
     """By their normal equations where those serve, and else one by one."""
@@ -83,7 +92,7 @@ def _fit_each_target(
     shared = None
     if problem.chunks is None and options == _PLAIN_OPTIONS:
         with blas_limit(problem):
-            shared, starts = _fit_together(problem, pairs, starts, in_row_space)
+            shared, starts = _fit_together(problem, pairs, starts, on_moments, in_row_space)
     solution = shared or _blank_solution(problem)
     histories = [] if shared is None else [shared.history]
     for number in np.flatnonzero(~solution.converged).tolist():
@@ -103,23 +112,34 @@ def _blank_solution(problem: Problem) -> Solution:
 
 
 def _fit_together(
-    problem: Problem, pairs: Floats, starts: Start | None, in_row_space: bool
+    problem: Problem,
+    pairs: Floats,
+    starts: Start | None,
+    on_moments: MomentsListener | None,
+    in_row_space: bool,
 ) -> tuple[Solution | None, Start | None]:
     """The fits that the targets' shared work proves, and starts for the others."""
     first = problem.target(0)
     restated = Restated.suiting(first, len(pairs), penalised=bool(pairs.sum(axis=1).all()))
     if restated is not None:
+        if on_moments and problem.fit_intercept:
+            on_moments(Moments(*restated.moments, restated.data.null_loss))
         return SharedFit(problem, restated, pairs).solution(), starts
     # With its dominant columns, a row space can be wide enough to suit another, without end.
     space = None if in_row_space else RowSpace.suiting(problem, *pairs.max(axis=0))
     if space is None:
         return None, starts
-    smaller = _fit_each_target(space.problem, pairs[:, 1], 0.0, None, _PLAIN_OPTIONS, True)
+    smaller = _fit_each_target(space.problem, pairs[:, 1], 0.0, None, _PLAIN_OPTIONS, None, True)
     return None, space.expand(smaller.coef, smaller.intercept)
 
 
 def _run_newton(
-    problem: Problem, l1: float, l2: float, start: Start | None, recorder: Recorder
+    problem: Problem,
+    l1: float,
+    l2: float,
+    start: Start | None,
+    recorder: Recorder,
+    on_moments: MomentsListener | None,
 ) -> Solution:
     space, origin = RowSpace.suiting(problem, l1, l2) if start is None else None, Origin.GIVEN
     if space is not None:
@@ -130,7 +150,9 @@ def _run_newton(
         recorder.coefs = [space.expand(coef, 0.0)[0] for coef in recorder.coefs if smaller.n_iter]
         recorder.objectives.pop()  # the solver starts by evaluating the same point
         problem = problem._replace(max_iter=problem.max_iter - smaller.n_iter)
-    watchers = recorder.objectives, recorder.watcher(problem)
-    solution = run(problem, new_solver(problem), l1, l2, start, origin, *watchers)
+    solver, watchers = new_solver(problem), (recorder.objectives, recorder.watcher(problem))
+    solution = run(problem, solver, l1, l2, start, origin, *watchers)
+    if on_moments:
+        on_moments(Moments.in_data(solver.data) if space is None else space.moments)
     solution.n_iter += recorder.first
     return solution

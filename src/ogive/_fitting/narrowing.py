@@ -20,7 +20,7 @@ from ogive._inputs.validation import Floats, as_floats
 from ogive._kernels.structure import ColumnSet
 
 _FEWEST_COLUMNS = 64  # with fewer, looking costs more than it can save
-_ENTRIES_PER_COLUMN = 32  # with more, passes over X dwarf the work on vectors
+_ENTRIES_PER_COLUMN = 16  # for each class; with more, passes over X dwarf the work on vectors
 _LARGEST_SHARE = 0.75  # of the columns; keeping more would not repay the copy of the indices
 
 
@@ -35,7 +35,7 @@ class Narrowing:
     @classmethod
     def of(cls, problem: Problem, start: Start | None = None) -> Narrowing | None:
         """None if there is too little to drop."""
-        if start is None or not _may_have_empty_columns(problem.X):
+        if start is None or not _may_have_empty_columns(problem):
             return cls.keeping(problem, None)
         start_arrays(problem, start)  # refuses a bad one
         return cls.keeping(problem, as_floats(start[0], "coef_init"))
@@ -44,7 +44,7 @@ class Narrowing:
     def keeping(cls, problem: Problem, coefs: Floats | None) -> Narrowing | None:
         """Also keeps the columns in which any of `coefs` is not zero."""
         X, width = problem.X, problem.n_features
-        if not _may_have_empty_columns(X):
+        if not _may_have_empty_columns(problem):
             return None
         used, n_entries = ColumnSet(width), X.indptr[-1]
         used.add(X.indices[:n_entries] if X.format == "csr" else np.flatnonzero(np.diff(X.indptr)))
@@ -105,9 +105,11 @@ class Narrowing:
             result.separating_columns = self.columns[result.separating_columns].astype(np.intp)
 
 
-def _may_have_empty_columns(X: Any) -> bool:
+def _may_have_empty_columns(problem: Problem) -> bool:
+    X = problem.X
     return (
         type(X) is not np.ndarray
         and is_sparse(X)
-        and X.shape[1] >= max(_FEWEST_COLUMNS, X.indptr[-1] / _ENTRIES_PER_COLUMN)
+        and X.shape[1]
+        >= max(_FEWEST_COLUMNS, X.indptr[-1] / (_ENTRIES_PER_COLUMN * problem.n_outputs))
     )

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
-from ogive._data.access import Access
 from ogive._fitting.compiled import open_solver
+from ogive._fitting.deviations import Moments
 from ogive._fitting.problem import Problem
 from ogive._fitting.row_kernel import row_kernel
 from ogive._inputs.matrices import is_sparse
@@ -27,28 +27,56 @@ _FEWEST_COLUMNS = 200  # below it, the plain Gram matrix is cheaper than this se
 _ILL_CONDITIONED = 1e7  # past this, rounding hides the penalty from any step on X itself
 _DOMINANT = 1e6  # a column whose square is this far above the n-th largest would swamp K
 _PASSES_PER_ROOT_CONDITION = 2.3  # of L-BFGS, as counted on wide data
+_ORTHOGONAL_PASSES = 25  # the same where the rows are nearly orthogonal
+_RUNS, _RUN = 6, 4  # runs of rows from which that is judged, and their length
+_SAMPLED_ENTRIES = 1000
+_NEWTON_FACTORS = 5  # that a classifier's fit makes
+# Work, in nanoseconds: of a dense entry in a pass, of a sparse row, of a multiply-add in a matrix
+# product, and of a Cholesky factor for each n³.
+_ENTRY_WORK, _SPARSE_ROW_WORK, _PRODUCT_WORK, _FACTOR_WORK = 0.2, 10.0, 0.01, 1 / 75
 _TIGHTER = 1e-6  # the proof on X is far stricter than that on the smaller problem
 
 
 def _pays(problem: Problem, l2: float) -> bool:
-    """Compare its work, in nanoseconds, with what L-BFGS would need at this conditioning."""
+    """Compare its work with what L-BFGS would need at this conditioning."""
     n, p, X = problem.n_samples, problem.n_features, problem.X
     if is_sparse(X):
-        pass_work, kernel_work = X.nnz + 10.0 * n, 10.0 * n * n + 0.01 * X.nnz * n
-        sampled = np.square(X.data[:: X.nnz // 1000 + 1], dtype=float)
+        pass_work = X.nnz + _SPARSE_ROW_WORK * n
+        kernel_work = n * (_SPARSE_ROW_WORK * n + _PRODUCT_WORK * X.nnz)
+        sampled = np.square(X.data[:: X.nnz // _SAMPLED_ENTRIES + 1], dtype=float)
         row_square = float(np.median(sampled)) * X.nnz / n  # a few heavy columns slow nothing
     else:
-        pass_work, kernel_work = 0.2 * n * p, 0.01 * n * n * p
+        pass_work, kernel_work = _ENTRY_WORK * n * p, _PRODUCT_WORK * n * n * p
         row_square = 0.5 * np.sum((X[0].astype(float) - X[n // 2]) ** 2)
     heaviest = 1.0 if problem.weights is None else problem.weights.max() / problem.weights.mean()
     condition = problem.loss.largest_curvature * (p if problem.standardize else row_square)
     condition *= heaviest / n / max(l2, 1e-300)
-    shrinks = pass_work * (problem.n_targets or 1) >= 0.2 * n * n and p >= _WIDTH_PER_ROW * n
+    shrinks = (
+        pass_work * (problem.n_targets or 1) >= _ENTRY_WORK * n * n and p >= _WIDTH_PER_ROW * n
+    )
     if not ((shrinks and p >= _FEWEST_COLUMNS) or condition > _ILL_CONDITIONED):
         return False
-    work = kernel_work + (1 if problem.loss.quadratic else 5) * n**3 / 75
+    work = kernel_work + (1 if problem.loss.quadratic else _NEWTON_FACTORS) * _FACTOR_WORK * n**3
     passes = work / pass_work / problem.n_outputs**0.5 / (problem.n_targets or 1)
+    if passes > _ORTHOGONAL_PASSES and condition < _ILL_CONDITIONED and _is_isotropic(problem):
+        return False
     return bool(passes < _PASSES_PER_ROOT_CONDITION * condition**0.5)
+
+
+def _is_isotropic(problem: Problem) -> bool:
+    """Whether plain least squares has rows so nearly orthogonal that any penalty is easy."""
+    X, n = problem.X, problem.n_samples
+    plain = problem.weights is None and problem.factors is None and not problem.standardize
+    if not (plain and problem.loss.quadratic and problem.fit_intercept and not is_sparse(X)):
+        return False
+    # Neighbours, since rows that are nearly copies tend to stand together.
+    starts = np.linspace(0, n - _RUN, _RUNS).astype(int)
+    rows = X[(starts[:, None] + np.arange(_RUN)).ravel()].astype(float)
+    rows -= rows.mean(axis=0)
+    values = np.linalg.eigvalsh(np.nan_to_num(rows @ rows.T))[1:]
+    # For independent rows in d dimensions, this is about the sample's size over d.
+    spread = values.var() / values.mean() ** 2
+    return bool(spread * n / len(rows) < 1 / _WIDTH_PER_ROW)
 
 
 class RowSpace:
@@ -67,9 +95,8 @@ class RowSpace:
             if not _pays(problem, l2):
                 return None
             solver = open_solver(problem.target(0) if problem.n_targets else problem)
-            columns = Access(solver.data)
-            means, variances = columns.column_moments()
-            means += columns.shift()
+            moments = Moments.in_data(solver.data)
+            means, variances = moments.means, moments.variances
             weights = np.ones(p) if problem.factors is None else problem.factors
             if problem.standardize:
                 deviating = solver.column_variances()
@@ -77,7 +104,7 @@ class RowSpace:
             spreads = np.where(weights > 0, variances / weights, 0.0)
             limit = _DOMINANT * np.partition(spreads, -n)[-n]
             # An intercept absorbs any shift, but the kernel can only take one from a copy.
-            is_offset = (
+            is_offset = bool(
                 problem.fit_intercept
                 and not is_sparse(problem.X)
                 and np.count_nonzero(means**2 > limit * weights) > n / 8
@@ -85,11 +112,12 @@ class RowSpace:
             spanned = (variances + (0.0 if is_offset else means**2)) / weights <= limit
         if p - spanned.sum() > n or not limit > 0 or not np.isfinite(variances).all():
             return None
-        return cls(problem, weights, spanned, means if is_offset else None)
+        return cls(problem, moments, weights, spanned, is_offset)
 
     def __init__(
-        self, whole: Problem, weights: Floats, spanned: np.ndarray, centres: Floats | None
+        self, whole: Problem, moments: Moments, weights: Floats, spanned: Any, is_offset: bool
     ) -> None:
+        self.moments, centres = moments, moments.means if is_offset else None
         self.X = whole.X if centres is None else whole.X - centres
         self.centres, self.n_jobs, self.kept = centres, whole.n_threads, np.flatnonzero(~spanned)
         self.inverses = np.divide(1.0, weights, out=np.zeros_like(weights), where=spanned)

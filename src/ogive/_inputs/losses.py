@@ -1,5 +1,6 @@
 """What Python knows of each loss. Its formulas are the compiled class that `kernel` names."""
 
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from ogive._inputs.validation import LARGEST_VALUE, MAX_CLASSES, Floats, require
 
 class LossKind(NamedTuple):
     name: str
-    kernel: str  # the class in _kernels/losses.pyx
+    kernel: str  # a name in _kernels, since a worker may have another instruction set
     link: str | None  # the public kernel that turns scores into means; None for the identity
     target_range: tuple[float, float]
     target_rule: str
@@ -35,13 +36,13 @@ class LossKind(NamedTuple):
         if present is not None:
             y = np.maximum(np.cumsum(present) - 1.0, 0.0)[y.astype(np.intp)]
             offset = None if offset is None else offset[:, present]
-        kernel = getattr(_kernels.losses, self.kernel)
+        kernel = attrgetter(self.kernel)(_kernels)
         return kernel(y, weights, None if offset is None else offset.ravel(), n_outputs)
 
 
 LOGISTIC = LossKind(
     name="logistic",
-    kernel="LogisticLoss",
+    kernel="losses.LogisticLoss",
     link="sigmoid",
     target_range=(0.0, 1.0),
     target_rule="The logistic loss needs 0, 1 or a proportion; LogisticRegression takes labels.",
@@ -49,7 +50,7 @@ LOGISTIC = LossKind(
 )
 MULTINOMIAL = LossKind(
     name="multinomial",
-    kernel="MultinomialLoss",
+    kernel="multinomial.MultinomialLoss",
     link="softmax",
     target_range=(0, MAX_CLASSES - 1),
     target_rule="The multinomial loss needs class codes 0, 1, 2, … below {}.",
@@ -58,7 +59,7 @@ MULTINOMIAL = LossKind(
 )
 SQUARED = LossKind(
     name="squared",
-    kernel="SquaredLoss",
+    kernel="losses.SquaredLoss",
     link=None,
     target_range=(-LARGEST_VALUE, LARGEST_VALUE),
     target_rule=f"Targets must be finite, and at most {LARGEST_VALUE:g} in size.",

@@ -12,11 +12,21 @@ if INSTRUCTION_SET not in SUPPORTED:
     raise ImportError(f"OGIVE_ISA is {INSTRUCTION_SET!r}, but this CPU runs only {SUPPORTED}.")
 
 if TYPE_CHECKING:  # one stub stands for all builds of a module
-    from ogive._kernels import conversion, dense, elementwise, losses, scoring, sparse, table
+    from ogive._kernels import (
+        conversion,
+        dense,
+        elementwise,
+        losses,
+        multinomial,
+        scoring,
+        sparse,
+        table,
+    )
 else:
     conversion = import_module(f"{__name__}.conversion_{INSTRUCTION_SET}")
     elementwise = import_module(f"{__name__}.elementwise_{INSTRUCTION_SET}")
     losses = import_module(f"{__name__}.losses_{INSTRUCTION_SET}")
+    multinomial = import_module(f"{__name__}.multinomial_{INSTRUCTION_SET}")
     dense = import_module(f"{__name__}.dense_{INSTRUCTION_SET}")
     scoring = import_module(f"{__name__}.scoring_{INSTRUCTION_SET}")
     sparse = import_module(f"{__name__}.sparse_{INSTRUCTION_SET}")
@@ -32,6 +42,7 @@ __all__ = [
     "dense",
     "elementwise",
     "losses",
+    "multinomial",
     "scoring",
     "sparse",
     "table",

@@ -1,14 +1,16 @@
 """Products with a dense matrix, float32 or float64, in C or Fortran order.
 
-The array is seen as contiguous lines: rows in C order, columns in Fortran order. Either
-product is then the lines' dot products with a vector, or a weighted sum of the lines.
 This file is compiled with reassociation, which lets its sums vectorise.
 """
 
 from cython cimport floating
 from libc.float cimport FLT_EPSILON
 from libc.math cimport fabs
+from libc.string cimport memset
 
+from ogive._kernels.dense_lines cimport (
+    NEXT_LINES, Columns, Lines, Power, Rows, Squares, Values, add_dots, add_lines, real,
+)
 from ogive._kernels.hints cimport prefetch_range, unaliased
 from ogive._kernels.matrix cimport Block, Matrix, Tile
 from ogive._runtime cimport blas
@@ -22,175 +24,89 @@ import numpy as np
 cdef enum:
     CACHED_ENTRIES = 1 << 17  # a smaller X needs no prefetching
     MANY_COLUMNS = 1000  # in Fortran order, no block of these fits in cache
-    NEXT_LINES = -1
-    STRIP = 96  # entries between two doses of prefetching
-    ROW_BLOCK_ENTRIES = 12288  # well inside the L2 cache, and enough rows for the loss
-    COLUMN_BLOCK_ENTRIES = 24576  # strips of columns must be long, so they get the L2 cache
+    BLOCK_ENTRIES = 24576  # inside the L2 cache, and long enough for streams
     GEMM_BLOCK_ENTRIES = 49152
+    ROUGH_BLOCK_ROWS = 32  # each block rounds its own copy of the vector
     SMALL_COPY_ENTRIES = 1 << 21  # a copy up to this size is outside the memory budget
     LARGEST_COPY_ENTRIES = 1 << 25  # X may be a memory map, far larger than memory
+    TALL_COPY_ENTRIES = 12_500_000  # a tall X of over 100 MB gets no float32 copy
+    TALL = 4  # rows for each column
+    COPY_TASKS = 64
 
 cdef double ROUGH_ZERO = 1e-25
 
-ctypedef fused tile_entry:
-    float
-    double
 
-# Which lines, and which part of each. The type says which way the shift runs.
-cdef struct Rows:
-    index first_line, last_line, first, count
-    const double* shift
-    index ahead  # where the next block's share starts; 0 for none
-    bint skips_zeros
-
-cdef struct Columns:
-    index first_line, last_line, first, count
-    const double* shift
-    index ahead  # where the next block's share starts; 0 for none
-    bint skips_zeros
-
-ctypedef fused Lines:
-    Rows
-    Columns
-
-# Types for their own sake: each gets its own compiled loops.
-cdef struct Values:
-    char unused
-
-cdef struct Squares:
-    char unused
-
-ctypedef fused Power:
-    Values
-    Squares
+cdef inline void round_vector(const double* vector, float* out, index count) noexcept nogil:
+    cdef index i
+    for i in range(count):  # a subnormal would slow the product many times over
+        out[i] = <float> (vector[i] if fabs(vector[i]) > ROUGH_ZERO else 0.0)
 
 
-cdef inline double entry(
-    const floating[:, ::1] A, Lines lines, Power power, index line, index j
+cdef inline void add_line_product(
+    const floating[:, ::1] A, Lines lines, const real* shift, const double* vector, double* out,
+    bint dots, float* scratch, Power power,
 ) noexcept nogil:
-    cdef double value = A[line, lines.first + j]
-    if Lines is Rows:
-        value -= lines.shift[j]
+    cdef index j
+    if real is double:
+        if dots:
+            add_dots(A, lines, shift, vector, out, power)
+        else:
+            add_lines(A, lines, shift, vector, out, power)
+    elif dots:
+        round_vector(vector, scratch, lines.count)
+        add_dots(A, lines, shift, scratch, out, power)
     else:
-        value -= lines.shift[line]
-    if Power is Squares:
-        value *= value
-    return value
-
-
-cdef inline index strip_end(
-    const floating[:, ::1] A, Lines lines, index line, index start
-) noexcept nogil:
-    """Where the strip of four lines from `start` ends. Also fetches its share of the next block.
-
-    Each of a block's two products fetches half, in small doses, so memory never stands idle.
-    """
-    cdef index k, stop = lines.count
-    if lines.ahead == 0:
-        return stop
-    if stop - start > STRIP + STRIP // 2:
-        stop = start + STRIP
-    cdef index size = (stop - start) * sizeof(floating)
-    if Lines is Rows:
-        prefetch_range(&A[lines.ahead + (line - lines.first_line) // 2, 0] + 2 * start, 2 * size)
-    elif lines.ahead == NEXT_LINES:
-        for k in range(line + 4, min(line + 8, lines.last_line)):
-            prefetch_range(&A[k, lines.first + start], size)
-    else:
-        for k in range(4):
-            prefetch_range(&A[line + k, lines.ahead + start // 2], size // 2)
-    return stop
-
-
-cdef void add_dots(
-    const floating[:, ::1] A, Lines lines, const double* vector, unaliased out, Power power
-) noexcept nogil:
-    """out += A @ vector. Four lines at once share the loads of `vector`."""
-    cdef index j, start, stop, i = lines.first_line
-    cdef double a, b, c, d
-    while i + 4 <= lines.last_line:
-        a = b = c = d = 0.0
-        stop = 0
-        while stop < lines.count:
-            start, stop = stop, strip_end(A, lines, i, stop)
-            for j in range(start, stop):
-                a += entry(A, lines, power, i, j) * vector[j]
-                b += entry(A, lines, power, i + 1, j) * vector[j]
-                c += entry(A, lines, power, i + 2, j) * vector[j]
-                d += entry(A, lines, power, i + 3, j) * vector[j]
-        out[0], out[1], out[2], out[3] = out[0] + a, out[1] + b, out[2] + c, out[3] + d
-        i, out = i + 4, out + 4
-    while i < lines.last_line:
-        a = 0.0
+        memset(scratch, 0, lines.count * sizeof(float))
+        add_lines(A, lines, shift, vector, scratch, power)
         for j in range(lines.count):
-            a += entry(A, lines, power, i, j) * vector[j]
-        out[0] += a
-        i, out = i + 1, out + 1
-
-
-cdef void add_lines(
-    const floating[:, ::1] A, Lines lines, const double* weights, unaliased out, Power power
-) noexcept nogil:
-    """out += weights @ A. Four lines at once share the stores to `out`."""
-    cdef index j, start, stop, i = lines.first_line
-    cdef double a, b, c, d
-    while i + 4 <= lines.last_line:
-        a, b, c, d = weights[0], weights[1], weights[2], weights[3]
-        stop = lines.count if lines.skips_zeros and a == b == c == d == 0.0 else 0
-        while stop < lines.count:
-            start, stop = stop, strip_end(A, lines, i, stop)
-            for j in range(start, stop):
-                out[j] += (
-                    a * entry(A, lines, power, i, j)
-                    + b * entry(A, lines, power, i + 1, j)
-                    + c * entry(A, lines, power, i + 2, j)
-                    + d * entry(A, lines, power, i + 3, j)
-                )
-        i, weights = i + 4, weights + 4
-    while i < lines.last_line:
-        a = weights[0]
-        for j in range(lines.count):
-            out[j] += a * entry(A, lines, power, i, j)
-        i, weights = i + 1, weights + 1
+            out[j] += scratch[j]
 
 
 cdef void add_product(
-    DenseMatrix X, const floating[:, ::1] A, Block* block, const double* vector, double* out,
-    bint transposed, Power power,
+    DenseMatrix X, const floating[:, ::1] A, const real* shift, Block* block,
+    const double* vector, double* out, bint transposed, bint square,
 ) noexcept nogil:
-    cdef index count = block.stop - block.start
-    cdef index ahead = block.upcoming
-    if Power is Values:  # squares follow a transposed product, so take the other half
-        ahead += count // 2 if ahead and transposed else 0
-    if X.by_columns and X.n_columns > MANY_COLUMNS:
+    cdef index count = block.stop - block.start, ahead = block.upcoming
+    cdef float* scratch = <float*> block.scratch
+    cdef Rows rows = Rows(block.start, block.stop, 0, X.n_columns, ahead * (not square), False)
+    if X.n_columns > MANY_COLUMNS:
         ahead = NEXT_LINES if transposed else 0
-    cdef Rows rows = Rows(block.start, block.stop, 0, X.n_columns, X.shift, ahead, False)
+    elif ahead and transposed and not square:  # squares follow this product, so they fetch first
+        ahead += count // 2
     cdef Columns columns = Columns(
-        0, X.n_columns, block.start, count, X.shift, ahead, block.skips_zeros and not ahead
+        0, X.n_columns, block.start, count, ahead, block.skips_zeros and not ahead
     )
-    if X.by_columns and transposed:
-        add_dots(A, columns, vector, out, power)
+    if X.by_columns and square:
+        add_line_product(A, columns, shift, vector, out, transposed, scratch, Squares(0))
     elif X.by_columns:
-        add_lines(A, columns, vector, out, power)
-    elif transposed:
-        add_lines(A, rows, vector, out, power)
+        add_line_product(A, columns, shift, vector, out, transposed, scratch, Values(0))
+    elif square:
+        add_line_product(A, rows, shift, vector, out, not transposed, scratch, Squares(0))
     else:
-        add_dots(A, rows, vector, out, power)
+        add_line_product(A, rows, shift, vector, out, not transposed, scratch, Values(0))
 
 
 cdef void load_rows(
-    DenseMatrix X, const floating[:, ::1] A, index start, index stop, tile_entry* out
+    DenseMatrix X, const floating[:, ::1] A, const real* shift, Block* block
 ) noexcept nogil:
-    cdef index i, j, p = X.n_columns
-    cdef const double* shift = X.shift
-    if X.by_columns:
-        for j in range(p):
-            for i in range(start, stop):
-                out[(i - start) * p + j] = A[j, i] - shift[j]
-    else:
-        for i in range(start, stop):
-            for j in range(p):
-                out[(i - start) * p + j] = A[i, j] - shift[j]
+    """Shifted, to the block's scratch. That is float32 if the pass is rough."""
+    cdef index i, j, p = X.n_columns, start = block.start
+    cdef float* narrow = <float*> block.scratch
+    for j in range(p if X.by_columns else 0):
+        for i in range(start, block.stop):
+            if X.rough:
+                narrow[(i - start) * p + j] = A[j, i] - shift[j]
+            else:
+                block.scratch[(i - start) * p + j] = A[j, i] - shift[j]
+    for i in range(start, start if X.by_columns else block.stop):
+        for j in range(p if X.rough else 0):
+            narrow[(i - start) * p + j] = A[i, j] - shift[j]
+        for j in range(0 if X.rough else p):
+            block.scratch[(i - start) * p + j] = A[i, j] - shift[j]
+
+
+cdef void round_lines(void* matrix, index number, int slot) noexcept nogil:
+    (<DenseMatrix> matrix).round_lines(number)
 
 
 cdef void add_rough_product(
@@ -205,15 +121,14 @@ cdef void add_rough_product(
     cdef float* product = narrow + n_in
     for i in range(rows * p if square else 0):
         X[i] *= X[i]
-    for i in range(n_in):  # a subnormal would slow the product many times over
-        narrow[i] = <float> (vectors[i] if fabs(vectors[i]) > ROUGH_ZERO else 0.0)
+    round_vector(vectors, narrow, n_in)
     blas.single_product(X, transposed, narrow, product, rows, p, block.width)
     for i in range(n_out):
         out[i] += product[i]
 
 
 cdef void gather_tile(
-    DenseMatrix X, const floating[:, ::1] A, Tile* tile, tile_entry* out
+    DenseMatrix X, const floating[:, ::1] A, Tile* tile, real* out
 ) noexcept nogil:
     cdef index r, a, i, j, width = tile.n_columns, lead = 1 + 384 // width
     cdef const double* shift = X.shift
@@ -268,6 +183,7 @@ cdef class DenseMatrix(Matrix):
     cdef const float[:, ::1] singles
     cdef bint single
     cdef object lines
+    cdef float* rough_shift
 
     def __init__(self, X):
         self.by_columns = not X.flags.c_contiguous
@@ -288,6 +204,36 @@ cdef class DenseMatrix(Matrix):
         else:
             store_medians[double](self, self.doubles, rows)
 
+    cdef int round(self, index width, Team team) except -1 nogil:
+        """One vector's products need float32 entries. A float64 X gets a shifted copy."""
+        cdef index j
+        cdef bint is_tall = self.n_rows >= TALL * self.n_columns
+        if self.rounded or width > 1 and not self.single:
+            return True
+        if not self.single:
+            if self.n_entries > (TALL_COPY_ENTRIES if is_tall else LARGEST_COPY_ENTRIES):
+                return False
+            self.make_room_for_copy()
+            team.run(round_lines, <void*> self, COPY_TASKS, 0.5 * self.n_entries)
+        self.reserve_bytes(<void**> &self.rough_shift, self.n_columns * sizeof(float))
+        for j in range(self.n_columns):
+            self.rough_shift[j] = self.shift[j] * self.single
+        self.rounded = True
+        return True
+
+    cdef int make_room_for_copy(self) except -1 with gil:
+        self.singles = np.empty(self.lines.shape, np.float32)
+        return 0
+
+    cdef void round_lines(self, index number) noexcept nogil:
+        cdef index i, j, n_lines = self.doubles.shape[0]
+        cdef const double* shift = self.shift
+        cdef float* out
+        for i in range(n_lines * number // COPY_TASKS, n_lines * (number + 1) // COPY_TASKS):
+            out = <float*> &self.singles[i, 0]
+            for j in range(self.doubles.shape[1]):
+                out[j] = self.doubles[i, j] - shift[i if self.by_columns else j]
+
     cdef index block_rows(self, index width) noexcept nogil:
         cdef index p = max(self.n_columns, 1)
         if width > 1:
@@ -296,27 +242,26 @@ cdef class DenseMatrix(Matrix):
         if self.by_columns:
             if p > MANY_COLUMNS:  # so two long streams are the best there is
                 return min(max((self.n_rows + 1) // 2, 64), 2048)
-            return min(max(COLUMN_BLOCK_ENTRIES // p // 32 * 32, 64), 1024)
-        if ROW_BLOCK_ENTRIES // p < 32:
-            return 16 if ROW_BLOCK_ENTRIES // p >= 8 else 8
-        return min(ROW_BLOCK_ENTRIES // p // 32 * 32, 256)
+            return min(max(BLOCK_ENTRIES // p // 32 * 32, 64), 1024)
+        if BLOCK_ENTRIES // p < 32:
+            return ROUGH_BLOCK_ROWS if self.rough else 16 if BLOCK_ENTRIES // p >= 8 else 8
+        return min(BLOCK_ENTRIES // p, max(self.n_rows // 32, 128), 1024) // 32 * 32
 
     cdef index scratch_size(self, index width) noexcept nogil:
         cdef index rows = min(self.block_rows(width), self.n_rows), p = self.n_columns
-        return max(rows * p, (rows * p + (rows + p) * width) // 2 + 1) if width > 1 else 0
+        if width == 1:
+            return max(rows, p) if self.rough else 0
+        return max(rows * p, (rows * p + (rows + p) * width) // 2 + 1)
 
     cdef void load(self, Block* block) noexcept nogil:
         if block.width == 1:
             return
-        cdef float* narrow = <float*> block.scratch
         if self.single and self.rough:
-            load_rows[float, float](self, self.singles, block.start, block.stop, narrow)
+            load_rows[float, float](self, self.singles, self.rough_shift, block)
         elif self.single:
-            load_rows[float, double](self, self.singles, block.start, block.stop, block.scratch)
-        elif self.rough:
-            load_rows[double, float](self, self.doubles, block.start, block.stop, narrow)
+            load_rows[float, double](self, self.singles, self.shift, block)
         else:
-            load_rows[double, double](self, self.doubles, block.start, block.stop, block.scratch)
+            load_rows[double, double](self, self.doubles, self.shift, block)
 
     cdef inline void product(
         self, Block* block, const double* vectors, double* out, bint transposed, bint square
@@ -331,14 +276,18 @@ cdef class DenseMatrix(Matrix):
                 blas.add_transposed_product(block.scratch, vectors, out, rows, p, block.width)
             else:
                 blas.add_product(block.scratch, vectors, out, rows, p, block.width)
-        elif self.single and square:
-            add_product(self, self.singles, block, vectors, out, transposed, Squares(0))
+        elif self.rough:
+            add_product[float, float](
+                self, self.singles, self.rough_shift, block, vectors, out, transposed, square
+            )
         elif self.single:
-            add_product(self, self.singles, block, vectors, out, transposed, Values(0))
-        elif square:
-            add_product(self, self.doubles, block, vectors, out, transposed, Squares(0))
+            add_product[float, double](
+                self, self.singles, self.shift, block, vectors, out, transposed, square
+            )
         else:
-            add_product(self, self.doubles, block, vectors, out, transposed, Values(0))
+            add_product[double, double](
+                self, self.doubles, self.shift, block, vectors, out, transposed, square
+            )
 
     cdef void multiply(
         self, Block* block, const double* W, double* out, bint square

@@ -35,7 +35,8 @@ cdef class Matrix(Workspace):
     cdef bint by_columns  # stored column after column
     cdef double entry_work  # nanoseconds per stored entry in one product
     cdef readonly double epsilon  # the relative rounding of a stored entry
-    cdef bint rough  # products with several vectors may be made in float32
+    cdef bint rough  # products are made in float32
+    cdef bint rounded  # `round` has been done for the present shift
     cdef double* shift
     cdef bint shifted
 
@@ -43,6 +44,7 @@ cdef class Matrix(Workspace):
     cdef int centre(self, Loss loss) except -1 nogil
     cdef void clear_shift(self) noexcept nogil
     cdef void shift_to_median(self, const index* rows, const double* weights) noexcept nogil
+    cdef int round(self, index width, Team team) except -1 nogil
     cdef index block_rows(self, index width) noexcept nogil
     cdef index scratch_size(self, index width) noexcept nogil
     cdef void load(self, Block* block) noexcept nogil

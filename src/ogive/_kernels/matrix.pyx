@@ -36,7 +36,11 @@ cdef class Matrix(Workspace):
 
     cdef void clear_shift(self) noexcept nogil:
         clear(self.shift, self.n_columns)
-        self.shifted = False
+        self.shifted = self.rounded = False
+
+    cdef int round(self, index width, Team team) except -1 nogil:
+        """Get ready for `rough` products with so many vectors. False if there can be none."""
+        return False
 
     cdef index block_rows(self, index width) noexcept nogil:
         """How many rows stay in cache from one product to the next."""

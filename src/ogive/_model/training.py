@@ -75,11 +75,16 @@ _NO_COLUMNS = np.zeros(0, np.intp)
 
 
 def measure(
-    problem: Problem, coef: Floats, history: History, objective: Any, alpha: Any, l1_ratio: float
+    problem: Problem,
+    moments: Moments,
+    coef: Floats,
+    history: History,
+    objective: Any,
+    alpha: Any,
+    l1_ratio: float,
 ) -> dict[str, Any]:
     """The fields of `Training` that follow from a fit. `coef` has a row for each score."""
     kept = [] if history.coef is None else [Compact.whole(history.coef)]
-    moments = Moments(problem)
     deviations = moments.deviations(Compact.whole(coef), *kept)
     sizes = np.abs(coef[:, deviations.places])
     if problem.standardize:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ogive._fitting.deviations import Moments
 from ogive._fitting.problem import Problem
 from ogive._model.inference import Request
 
@@ -23,6 +24,7 @@ class Dataset:
     class_weight: np.ndarray | str | None = None  # one for each class, or "balanced"
     weighted: np.ndarray | None = None  # which classes have weight; None if all do
     request: Request = _AUTOMATIC  # which standard errors to find
+    moments: Moments | None = None  # if the final fit has found them
 
     @property
     def has_one_class(self) -> bool:

@@ -38,6 +38,7 @@ cdef class Certificate(Workspace):
     cdef int confirm(self, Hessian hessian) except -1 nogil
     cdef int search(self, Hessian hessian) except -1 nogil
     cdef double divergence(self) noexcept nogil
+    cdef double bound(self, const char* skipped, index count) noexcept nogil
     cdef bint is_cheap(self, const char* skipped) noexcept nogil
     cdef bint judge(self, const char* heavy) noexcept nogil
     cdef bint is_over(self) noexcept nogil

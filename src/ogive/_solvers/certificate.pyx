@@ -29,6 +29,7 @@ cdef enum:
 cdef double SCORE_ROUNDING = 4.0 * DBL_EPSILON  # of the terms that a score adds up
 cdef double SLOPE_ROUNDING = 32.0 * DBL_EPSILON  # of the terms that a slope adds up
 cdef double SUM_ROUNDING = 1e-14  # of the objective
+cdef double LARGEST_FLOOR = 1e-6  # of the null loss; with more rounding the scores mean nothing
 cdef double LARGEST_FALL = 0.9  # 1 would do, but separated rows fall by just that, less rounding
 cdef double NEGLIGIBLE_PROBABILITY = 1e-16  # times the loss; q leaves a smaller one as it is
 cdef double SMALL_PROBABILITY = 1e-6  # the same, at a second try
@@ -56,8 +57,6 @@ cdef inline double coordinate_price(Penalty penalty, index i, double w, double g
     """The most that moving w alone could gain, if the loss kept its slope."""
     # It is h(w) + h*(z) − z·w, for g = l2·w − z.
     cdef double u, l1 = penalty.l1_at(i), l2 = penalty.l2_at(i)
-    if l2 > 0.0 and penalty.smooth:
-        return 0.5 * g * (g / l2)
     if l2 > 0.0:
         u = penalty.prox(i, w - g / l2, 1.0 / l2)
     elif fabs(g) <= l1:
@@ -79,6 +78,12 @@ cdef double price(
     """
     cdef index i, sweep
     cdef double g, w, cost, needed, total = 0.0, t = 0.0, applied = 0.0
+    if penalty.smooth:
+        for i in range(count):
+            g = fabs(slopes[i]) - (0.0 if roundings == NULL else roundings[i])
+            if not (g <= 0.0 or skipped != NULL and skipped[i]):
+                total += g * (g / penalty.l2_at(i))
+        return 0.5 * total if total < INFINITY else INFINITY
     for sweep in range(2):
         total = applied * point.loss
         for i in range(count):
@@ -123,7 +128,9 @@ cdef class Certificate(Workspace):
         cdef bint borrows = hessian.ready and hessian.drift < TRUSTED_DRIFT
         self.measure_rounding(hessian.diagonal if borrows else NULL)
         self.floor = rounding_floor(self.data, point, self.diagonal)
-        self.effort.target = max(effort.target, 2.0 * self.floor) - self.floor - self.data.noise
+        self.effort.target = max(
+            effort.target, 2.0 * min(self.floor, LARGEST_FLOOR * self.data.null_loss)
+        ) - self.floor - self.data.noise
         cdef bint searches = self.gap > self.effort.target
         if searches:
             self.search(hessian)
@@ -176,8 +183,7 @@ cdef class Certificate(Workspace):
         """The steps' diagonal counts rows below the cutoff, where a gross outlier can inflate it.
         So a bound that rests on a column's rounding is found again with the proof's own."""
         clear(self.roundings, self.data.n_selected_features)
-        self.gap = self.point.objective
-        self.judge(NULL)
+        self.gap = min(self.bound(NULL, self.data.size), self.point.objective)
         if self.gap > self.effort.target:
             self.measure_rounding(NULL)
             self.judge(NULL)
@@ -216,23 +222,25 @@ cdef class Certificate(Workspace):
             return INFINITY
         return 0.5 * (1.0 + self.correction.fall) * self.effort.stride * fabs(squares)
 
+    cdef double bound(self, const char* skipped, index count) noexcept nogil:
+        """From the present q, but for the price of those `skipped` and those after `count`."""
+        return self.divergence() + price(
+            self.penalty, self.point, self.slopes, self.roundings, skipped, count
+        )
+
     cdef bint is_cheap(self, const char* skipped) noexcept nogil:
         """Whether the present q meets the target, but for the intercepts and those `skipped`."""
         copy(self.slopes, self.point.gradient, self.data.size)
-        blas.add_scaled(self.slopes, 1.0, self.correction.image, self.data.size)
+        if self.corrected:
+            blas.add_scaled(self.slopes, 1.0, self.correction.image, self.data.size)
         remove_gauge(self.data, self.penalty, self.slopes)  # all rounding, since rows add up to 0
-        return self.divergence() + price(
-            self.penalty, self.point, self.slopes, self.roundings, skipped,
-            self.data.n_selected_features,
-        ) <= self.effort.target
+        return self.bound(skipped, self.data.n_selected_features) <= self.effort.target
 
     cdef bint judge(self, const char* heavy) noexcept nogil:
         """`is_cheap`. If so, also lower `gap` to the whole bound from the present q."""
         if not self.is_cheap(heavy):
             return False
-        self.gap = min(self.gap, self.divergence() + price(
-            self.penalty, self.point, self.slopes, self.roundings, NULL, self.data.size
-        ))
+        self.gap = min(self.gap, self.bound(NULL, self.data.size))
         return True
 
     cdef bint is_over(self) noexcept nogil:
@@ -275,6 +283,7 @@ cdef class Certificate(Workspace):
         """Refine d on the face, until its slopes are cheap, or until `only` these are exact."""
         cdef double lowest = INFINITY
         cdef index i, n_done = 0, n_useful = 0
+        cdef bint may_stop_early = not self.corrected
         self.aim(only)
         if only != NULL:
             complete_features(self.data, self.penalty, self.face)
@@ -285,7 +294,9 @@ cdef class Certificate(Workspace):
         self.admits = True
         while not self.correction.is_within(self.roundings) and self.correction.advance():
             self.corrected, self.effort.n_products = True, self.effort.n_products - 1
-            if only == NULL and self.is_cheap(self.ignored) or self.is_over():
+            if self.is_cheap(self.ignored if only == NULL else NULL) and (
+                only == NULL or self.penalty.l2 > 0.0 and may_stop_early
+            ) or self.is_over():
                 break
             self.correction.turn()
             n_done += 1

@@ -12,7 +12,10 @@ cdef class LineSearch(Workspace):
     cdef double drift  # and the logarithm of a curvature
 
     cdef int evaluate(self, Point* point) except -1 nogil
+    cdef void complete(self, Point* point) noexcept nogil
     cdef int search(self, Point* point, Point* trial, double noise) except -1 nogil
+    cdef int minimise(self, Point* point, Point* trial, double noise) except -1 nogil
+    cdef double aim(self, Point* point, Point* trial) noexcept nogil
     cdef int extend(self, Point* point, Point* trial, double slope, double noise) except -1 nogil
     cdef double slope_at(self, Point* point) noexcept nogil
     cdef int try_length(self, Point* point, Point* trial, double length) except -1 nogil

@@ -1,6 +1,6 @@
-"""Shortens or lengthens a proposed step. Every length that it tries costs a pass."""
+"""Shortens or lengthens a proposed step."""
 
-from libc.math cimport INFINITY, isfinite
+from libc.math cimport INFINITY, fabs, isfinite, sqrt
 
 from ogive._runtime cimport blas
 from ogive._runtime.vectors cimport clip
@@ -12,8 +12,27 @@ cdef enum:
 cdef double SUFFICIENT_DECREASE = 1e-4  # Armijo's share of the slope
 cdef double STRAIGHT_DECREASE = 0.9  # and Goldstein's; a lower one would bisect more often
 cdef double PLATEAU_GAIN = 1e-6  # of the objective; a step that gains more is not on a plateau
+cdef double LONGEST_STEP = 64.0  # times the proposal; then the curvature is worth measuring again
 cdef double PLATEAU_DRIFT = 0.5  # a Newton step on a plateau has a drift of 1
 cdef double PLATEAU_SLOPE = 0.25  # and leaves 1/e of its slope
+cdef double PARABOLA_ERROR = 0.03  # of the fall along the tangent, up to which a secant will do
+cdef double SETTLED_LENGTH = 0.15  # a smaller relative change is not worth another look
+
+# The objective at one length of the line.
+cdef struct Sample:
+    double length, value, slope
+
+
+cdef double interpolate(Sample a, Sample b, double noise, bint* is_sure) noexcept nogil:
+    """Where the objective is lowest, by a parabola if that fits, and else by a cubic."""
+    cdef double width = b.length - a.length, chord = (b.value - a.value) / width
+    cdef double bend = a.slope + b.slope - 3.0 * chord
+    is_sure[0] = fabs(chord - 0.5 * (a.slope + b.slope)) <= PARABOLA_ERROR * -a.slope + noise / width
+    if is_sure[0] or b.slope < 0.0:
+        return a.length + width * clip(a.slope / min(a.slope - b.slope, -1e-300), 0.0, 8.0)
+    cdef double root = sqrt(bend * bend - a.slope * b.slope)
+    cdef double share = (root + bend - a.slope) / (b.slope - a.slope + 2.0 * root)
+    return a.length + width * (clip(share, 0.1, 0.9) if isfinite(share) else 0.01)
 
 
 cdef class LineSearch(Workspace):
@@ -22,9 +41,55 @@ cdef class LineSearch(Workspace):
 
     cdef int evaluate(self, Point* point) except -1 nogil:
         self.data.evaluate(point.coef, &point.loss, point.gradient)
+        self.complete(point)
+        return 0
+
+    cdef void complete(self, Point* point) noexcept nogil:
         self.penalty.add_l2(point.coef, self.penalty.l2, point.gradient)
         point.objective, point.rough = point.loss + self.penalty.value(point.coef), self.data.rough
-        return 0
+
+    cdef double aim(self, Point* point, Point* trial) noexcept nogil:
+        """Set `direction`, and return the objective's slope along it."""
+        cdef index i
+        for i in range(self.data.size):
+            self.direction[i] = trial.coef[i] - point.coef[i]
+        cdef double slope = blas.dot(point.gradient, self.direction, self.data.size)
+        return min(slope + self.penalty.l1_change(point.coef, trial.coef), 0.0)
+
+    cdef int minimise(self, Point* point, Point* trial, double noise) except -1 nogil:
+        """For a smooth penalty: move `trial` to the line's lowest point, found on stored scores
+        and evaluated roughly. Returns whether it is lower, up to `noise`."""
+        cdef index _
+        cdef bint is_sure
+        self.reserve(&self.direction, self.data.size)
+        cdef Sample new, last, low = Sample(0.0, point.objective, self.aim(point, trial))
+        cdef Sample high = Sample(INFINITY, INFINITY, INFINITY)
+        cdef double length = 1.0, l2_term = point.objective - point.loss
+        cdef double l2_curvature = self.penalty.l2_norm(self.direction)
+        cdef double l2_slope = self.penalty.value(trial.coef) - l2_term - 0.5 * l2_curvature
+        self.data.draw_line(point.coef, self.direction)
+        for _ in range(MAX_TRIALS):
+            new.length, last = length, low
+            self.data.along(length, &new.value, &new.slope, NULL)
+            new.value += l2_term + length * (l2_slope + 0.5 * length * l2_curvature)
+            new.slope += l2_slope + length * l2_curvature
+            if new.slope < 0.0:
+                low = new
+            else:
+                high = new
+            if high.length == INFINITY:
+                length = interpolate(last, low, noise, &is_sure)
+            else:
+                length = interpolate(low, high, noise, &is_sure)
+            if is_sure and length < 4.0 * new.length or (
+                fabs(length - new.length) <= SETTLED_LENGTH * length
+            ):
+                break
+        blas.add_scaled(trial.coef, length - 1.0, self.direction, self.data.size)
+        self.data.along(length, &trial.loss, NULL, trial.gradient)
+        self.complete(trial)
+        self.move, self.drift, trial.rough = self.data.move, self.data.drift, True
+        return trial.objective <= point.objective + noise
 
     cdef int search(self, Point* point, Point* trial, double noise) except -1 nogil:
         """Backtrack from the proposal in `trial` until the objective falls enough, or rises by
@@ -33,13 +98,10 @@ cdef class LineSearch(Workspace):
         If it then still falls in a straight line, a row without curvature bars the way farther
         on. Bisect up to that row, or every later step would be as blind to it.
         """
-        cdef index i, _, size = self.data.size
+        cdef index _
         cdef double rise, shrink, length = 1.0, too_short = 0.0, too_long = 1.0
-        self.reserve(&self.direction, size)
-        for i in range(size):
-            self.direction[i] = trial.coef[i] - point.coef[i]
-        cdef double slope = blas.dot(point.gradient, self.direction, size)
-        slope = min(slope + self.penalty.l1_change(point.coef, trial.coef), 0.0)
+        self.reserve(&self.direction, self.data.size)
+        cdef double slope = self.aim(point, trial)
         self.evaluate(trial)
         self.move, self.drift = self.data.move, self.data.drift
         for _ in range(MAX_TRIALS):
@@ -81,7 +143,7 @@ cdef class LineSearch(Workspace):
             if self.direction[i] != 0.0:
                 reached = self.penalty.next_kink(i, point.coef[i], self.direction[i])
                 longest = min(longest, (reached - point.coef[i]) / self.direction[i])
-        while 2.0 * length < min(longest, 64.0) and self.slope_at(trial) < 0.0:
+        while 2.0 * length < min(longest, LONGEST_STEP) and self.slope_at(trial) < 0.0:
             reached, length = trial.objective, 2.0 * length
             self.try_length(point, trial, length)
             if not trial.objective <= reached + noise:

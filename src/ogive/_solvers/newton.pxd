@@ -39,7 +39,7 @@ cdef class Newton(Workspace):
     cdef Observer observer
     cdef void* observer_context
 
-    cdef void begin(self, Observer observer, void* context, bint afresh) noexcept nogil
+    cdef int begin(self, Observer observer, void* context, bint afresh) except -1 nogil
     cdef int place(self, const double* coef, const double* gradient) except -1 nogil
     cdef void store(self, double* coef) noexcept nogil
     cdef void change_strengths(self, double l1, double l2) noexcept nogil

@@ -15,6 +15,7 @@ from ogive._solvers.steps.step cimport Step
 
 cdef enum:
     IDLE_POLISHING = 2  # steps that gain nothing, after which polishing ends
+    IDLE_ROUGH = 3  # after which float32 is given up
     IDLE_STALLING = 10  # and after which the step has failed
     FIRST_PRODUCTS = 30  # that a proof may use; each failure allows four times as many
     MAX_PRODUCTS = 2000
@@ -28,7 +29,7 @@ cdef double FADING_IDLENESS = 0.1  # what such a step counts for
 cdef double NOISE_MARGIN = 10.0  # the floor is a typical rounding of the objective, not the worst
 cdef double RUNAWAY = 100.0  # times the floor, that a step may raise it to for no gain
 cdef double ROUGH_NOISE = 1e-7  # of an objective from float32 products
-cdef double ROUGH_REACH = 1e-10  # of the objective; a smaller estimate needs exact slopes
+cdef double ROUGH_REACH = 1e-10  # of the null loss; a smaller decrease needs exact slopes
 cdef double LAST_STEP = 4.0  # times the aim; a step from this close may be the last, so it is exact
 cdef double SURPRISE = 30.0  # a proof that finds so much more to gain shows up the estimate
 
@@ -40,14 +41,14 @@ cdef class Newton(Workspace):
         self.separation = Separation(data, penalty)
         self.extrapolation = Extrapolation(data, penalty)
 
-    cdef void begin(self, Observer observer, void* context, bint afresh) noexcept nogil:
+    cdef int begin(self, Observer observer, void* context, bint afresh) except -1 nogil:
         """Start counting for a new fit, which may follow the last along a path."""
         self.observer, self.observer_context, self.n_iter = observer, context, 0
         if afresh:
             self.may_sample = self.may_be_rough = True
             self.planner.was_hard = False
             self.extrapolation.forget()
-        self.data.set_rough(self.may_be_rough)
+        return self.data.set_rough(self.may_be_rough and self.data.n_outputs > 1)
 
     cdef int place(self, const double* coef, const double* gradient) except -1 nogil:
         """Move to the data's present selection of `coef`. `gradient`, of the loss for all
@@ -167,10 +168,14 @@ cdef class Newton(Workspace):
                 self.floor = rounding_floor(
                     self.data, &self.point, (<Step> self.planner.current).hessian.diagonal
                 )
-            if self.estimate < 0.5 * lowest or self.point.objective < last - self.floor:
+            if self.estimate < 0.5 * lowest or self.point.objective < last - self.floor - (
+                ROUGH_NOISE * self.point.objective if self.point.rough else 0.0
+            ):
                 n_idle = 0.0
             else:
                 n_idle += 1.0 if self.line_search.drift < FADING_DRIFT else FADING_IDLENESS
+            if n_idle >= IDLE_ROUGH and self.point.rough:
+                self.may_be_rough = False
             lowest, last = min(lowest, self.estimate), self.point.objective
             is_close = self.estimate <= self.strictness * max(
                 0.5 * goal.tol * self.point.objective, self.floor
@@ -230,16 +235,27 @@ cdef class Newton(Workspace):
         """Returns false, with `point` as it was, if no decrease was found."""
         cdef double noise = max(NOISE_MARGIN * self.floor, 1e-14 * self.point.objective)
         noise += self.data.noise
+        if (<Step> self.planner.current).wants_float32:
+            self.data.set_rough(self.may_be_rough)
         (<Step> self.planner.current).propose(&self.point, aim, self.trial.coef)
         settle_gauge(self.data, self.penalty, self.trial.coef)
-        self.data.set_rough(self.may_be_rough and self.estimate > max(
-            LAST_STEP * aim, ROUGH_REACH * self.point.objective
-        ))
-        if self.point.rough or self.data.rough:
+        cdef bint was_rough = self.data.rough
+        cdef bint is_lower, is_rough = self.may_be_rough and self.estimate > LAST_STEP * aim and (
+            (<Step> self.planner.current).decrease > ROUGH_REACH * self.data.null_loss
+        )
+        self.data.set_rough(
+            is_rough and (self.data.n_outputs > 1 or (<Step> self.planner.current).wants_float32)
+        )
+        is_rough &= (<Step> self.planner.current).wants_line
+        if self.point.rough or self.data.rough or is_rough:
             noise += ROUGH_NOISE * self.point.objective
-        cdef bint is_lower = self.line_search.search(&self.point, &self.trial, noise)
+        if is_rough:
+            is_lower = self.line_search.minimise(&self.point, &self.trial, noise)
+        else:
+            is_lower = self.line_search.search(&self.point, &self.trial, noise)
         if not is_lower or self.runs_into_rounding():
             self.line_search.evaluate(&self.point)
+            self.point.rough |= is_rough or was_rough  # so that the next try is exact
             return False
         self.move = self.line_search.move
         (<Step> self.planner.current).hessian.age(self.line_search.drift)

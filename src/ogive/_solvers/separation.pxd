@@ -11,15 +11,17 @@ cdef class Separation(Workspace):
     cdef Penalty penalty
     cdef ConjugateGradients solver
     cdef double* direction
+    cdef double* moved
     cdef double* start
     cdef double* limits
     cdef char* free
     cdef double noise  # a smaller fall of a margin is rounding
 
     cdef int find(self, Point* point, Hessian hessian, index stride, bint proved) except -1 nogil
-    cdef int take_free_part(self, Point* point) except -1 nogil
+    cdef int search(self, Point* point, Hessian hessian) except -1 nogil
+    cdef int take_free_part(self, const double* coef) except -1 nogil
     cdef int drop_unresolved(self) except -1 nogil
     cdef int project(self, Hessian hessian, index n_products) except -1 nogil
     cdef bint tidy(self, double share) noexcept nogil
-    cdef int separates(self) except -1 nogil
+    cdef int measure(self, double* rise, double* fall) except -1 nogil
     cdef list columns(self)

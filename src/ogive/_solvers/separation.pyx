@@ -10,19 +10,22 @@ from libc.math cimport INFINITY, fabs, sqrt
 
 from ogive._data.base cimport step_curvature
 from ogive._kernels.loss cimport Curvature
+from ogive._runtime cimport blas
+from ogive._runtime.vectors cimport copy
+from ogive._solvers.gauge cimport complete_features
 
 cdef enum:
     QUICK_PRODUCTS = 12  # on a sample and with an old Hessian, to rule separation out cheaply
     MAX_PRODUCTS = 500
-    N_CUTOFFS = 5
+    MAX_MOVES = 12  # along a candidate that fails; each doubles it
 
 cdef double SATURATED_MARGIN = 10.0  # of a score; with none so large, no row is saturated
 cdef double SATURATED_PROBABILITY = 1e-6
-cdef double CUTOFF_FACTOR = 1e-2
 cdef double SEEN_SHARE = 0.05  # of every coefficient; a candidate this small is on its way to zero
 cdef double NOISE = 1e-6  # of a coefficient or a score: what is left of an exact zero
 cdef double SCORE_NOISE = 1e-13  # of the terms that a score adds up, if that is more
-cdef double RESIDUAL_ROUNDING = 1e-14
+cdef double LARGEST_NOISE = 1e-3  # scores with more confirm nothing
+cdef double RESIDUAL_ROUNDING = 1e-14  # of the terms that a product adds up
 
 
 cdef class Separation(Workspace):
@@ -31,15 +34,14 @@ cdef class Separation(Workspace):
 
     cdef int find(self, Point* point, Hessian hessian, index stride, bint proved) except -1 nogil:
         """Whether the classes are separated, judged from `point`, which was evaluated last."""
-        cdef index _
-        cdef double rise, fall, cutoff = SATURATED_PROBABILITY
+        cdef double rise, fall
         cdef bint found = True
-        self.take_free_part(point)
+        self.take_free_part(point.coef)
         self.data.margins(self.start, &rise, &fall)
         if rise < SATURATED_MARGIN:
             return False
         if proved and hessian.ready:
-            self.data.curvature = Curvature(0.01, cutoff, False)
+            self.data.curvature = Curvature(0.01, SATURATED_PROBABILITY, False)
             self.data.sample(stride)
             found = self.project(hessian, QUICK_PRODUCTS)
             self.data.sample(1)
@@ -47,26 +49,41 @@ cdef class Separation(Workspace):
             # With all rows alike the matrix is regular, so its solves amplify no rounding.
             self.data.curvature = Curvature(0.0, 0.0, True)
             hessian.refresh(point)
-            for _ in range(N_CUTOFFS):
-                self.data.curvature = Curvature(0.01, cutoff, True)
-                self.take_free_part(point)
-                self.drop_unresolved()
-                found = self.project(hessian, MAX_PRODUCTS)
-                if not found or self.separates():
-                    break
-                found, cutoff = False, cutoff * CUTOFF_FACTOR  # some rows were only well fitted
-            hessian.ready = False
+            self.data.curvature = Curvature(0.01, SATURATED_PROBABILITY, True)
+            found, hessian.ready = self.search(point, hessian), False
         self.data.curvature = step_curvature()
         return found
 
-    cdef int take_free_part(self, Point* point) except -1 nogil:
+    cdef int search(self, Point* point, Hessian hessian) except -1 nogil:
+        """A candidate may lower rows that were only well fitted. Moving along it ends their
+        saturation, so that they hold back the next."""
+        cdef index n_moves
+        cdef double rise, fall, loss
+        cdef bint found = False
+        copy(self.moved, point.coef, self.data.size)
+        for n_moves in range(MAX_MOVES):
+            self.drop_unresolved()
+            if self.noise > LARGEST_NOISE or not self.project(hessian, MAX_PRODUCTS):
+                break
+            self.measure(&rise, &fall)
+            found = rise >= self.noise / NOISE and fall <= self.noise
+            if found or rise < self.noise / NOISE:
+                break
+            blas.add_scaled(self.moved, 1.0, self.direction, self.data.size)
+            self.data.evaluate(self.moved, &loss, self.limits)
+            self.take_free_part(self.moved)
+        if n_moves:
+            self.data.evaluate(point.coef, &loss, self.limits)
+        return found
+
+    cdef int take_free_part(self, const double* coef) except -1 nogil:
         cdef index i, size = self.data.size
-        self.reserve(&self.direction, 4 * size)
+        self.reserve(&self.direction, 5 * size)
         self.start, self.limits = self.direction + size, self.direction + 2 * size
-        self.free = <char*> (self.direction + 3 * size)
+        self.moved, self.free = self.direction + 3 * size, <char*> (self.direction + 4 * size)
         for i in range(size):
-            self.free[i] = self.penalty.is_free(i) and not self.penalty.on_kink(i, point.coef[i])
-            self.start[i] = point.coef[i] if self.free[i] else 0.0
+            self.free[i] = self.penalty.is_free(i) and not self.penalty.on_kink(i, coef[i])
+            self.start[i] = coef[i] if self.free[i] else 0.0
         return 0
 
     cdef int drop_unresolved(self) except -1 nogil:
@@ -78,6 +95,7 @@ cdef class Separation(Workspace):
             squares += self.limits[i] * self.start[i] ** 2
             if 0.0 < self.limits[i] * self.start[i] ** 2 < (10.0 * NOISE) ** 2:
                 self.start[i], self.free[i] = 0.0, False
+        complete_features(self.data, self.penalty, self.free)
         self.noise = max(NOISE, SCORE_NOISE * sqrt(squares))
         return 0
 
@@ -114,14 +132,12 @@ cdef class Separation(Workspace):
             self.direction[i] = value
         return any_left
 
-    cdef int separates(self) except -1 nogil:
-        cdef double rise, fall
+    cdef int measure(self, double* rise, double* fall) except -1 nogil:
         cdef index i
         for i in range(self.data.size):
             if fabs(self.penalty.next_kink(i, self.start[i], self.direction[i])) < INFINITY:
                 self.direction[i] = 0.0  # a bound is in the way
-        self.data.margins(self.direction, &rise, &fall)
-        return rise >= self.noise / NOISE and fall <= self.noise
+        return self.data.margins(self.direction, rise, fall)
 
     cdef list columns(self):
         """The features that the direction found last moves."""

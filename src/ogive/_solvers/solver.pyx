@@ -18,6 +18,7 @@ cdef enum:
 cdef double POLISH_WORK = 60_000.0
 cdef double PATH_POLISH_WORK = 15_000.0
 cdef double POLISHED = 1e-20  # of the objective; coefficients then have ten digits
+cdef double REFINED = 1e-28  # so that a step mends the rounding of the normal equations
 cdef double STANDARD_ERROR_POLISH = 1e-9  # over the rows: 1e-4 of a standard error, with a margin
 cdef double POOR_START = 1.5  # times the null loss; the null model is then the better start
 
@@ -57,7 +58,7 @@ cdef class Solver(Rounds):
     cdef Goal goal(self) noexcept nogil:
         cdef Goal goal = Goal(self.tol, 1.0, 0.0, self.max_iter)
         if self.data.full_pass_work < (PATH_POLISH_WORK if self.planner.for_path else POLISH_WORK):
-            goal.polish = POLISHED
+            goal.polish = REFINED if self.data.quadratic and not self.planner.for_path else POLISHED
         elif self.penalty.l1 + self.penalty.l2 == 0.0:
             goal.polish = max(STANDARD_ERROR_POLISH / self.data.n_observations, POLISHED)
         return goal

@@ -75,6 +75,7 @@ cdef class Gram(Hessian):
         """Centre the loss's matrix if need be, and add the L2 term."""
         cdef index i, intercept, size = self.data.size, n_features = self.data.n_selected_features
         cdef double* H = self.model.hessian
+        cdef double least, level = self.spanning_level()
         self.centred = not self.penalty.smooth
         self.l2 = self.largest_l2 = self.penalty.l2
         for i in range(n_features if self.centred and self.data.intercept else 0):
@@ -84,7 +85,8 @@ cdef class Gram(Hessian):
         for i in range(size):
             if self.centred:
                 self.centre_gradient(H + i * size, 1.0)
-            self.model.scales[i] = max(self.diagonal[i] + self.penalty.l2_at(i), EMPTY_COLUMN)
+            least = max(level * self.penalty.l2_weights[i], EMPTY_COLUMN)
+            self.model.scales[i] = max(self.diagonal[i] + self.penalty.l2_at(i), least)
             H[i * size + i] = max(max(H[i * size + i], 0.0) + self.penalty.l2_at(i), EMPTY_COLUMN)
         self.fix_gauge()
 

@@ -17,6 +17,7 @@ cdef enum:
 
 cdef double LOST_PIVOT = 1e-12  # of its diagonal entry
 cdef double HEAVY = 1e4  # times the typical curvature per unit of penalty
+cdef double LOOSE = 1e6  # times its L2 term; steps can make a lighter column's slope cheap enough
 
 
 cdef class HeavyBlock(Workspace):
@@ -38,7 +39,7 @@ cdef class HeavyBlock(Workspace):
         """Mark the heaviest that fit. Returns whether any is a feature."""
         cdef index i, size = self.data.size, n_features = self.data.n_selected_features
         cdef index most = min(MAX_COLUMNS * self.data.n_outputs, <index> MAX_COORDINATES)
-        cdef double level = HEAVY * self.typical_weight(diagonal)
+        cdef double level = max(HEAVY * self.typical_weight(diagonal), LOOSE * self.penalty.l2)
         self.reserve_bytes(<void**> &self.marks, size)
         for _ in range(8):
             self.count = 0

@@ -16,5 +16,6 @@ cdef class Hessian(Workspace):
     cdef int refresh(self, Point* point) except -1 nogil
     cdef int solve(self, const double* right, const char* face, double* out) except -1 nogil
     cdef void age(self, double drift) noexcept nogil
+    cdef double spanning_level(self) noexcept nogil
     cdef void centre_gradient(self, double* gradient, double sign) noexcept nogil
     cdef void uncentre_step(self, double* step, double sign) noexcept nogil

@@ -1,6 +1,10 @@
 """The interface of a stand-in for the Hessian."""
 
 from ogive._runtime cimport blas
+from ogive._runtime.vectors cimport largest, uniform
+
+cdef enum:
+    SAMPLED_COLUMNS = 256
 
 
 cdef class Hessian(Workspace):
@@ -16,6 +20,24 @@ cdef class Hessian(Workspace):
 
     cdef void age(self, double drift) noexcept nogil:
         self.drift += drift
+
+    cdef double spanning_level(self) noexcept nogil:
+        """The curvature per unit of penalty of the n-th heaviest column, for n rows.
+
+        Those columns already span the rows, so the others add directions that only L2 curves.
+        Scaling them all as L2 does gives those directions one eigenvalue, not thousands.
+        """
+        cdef double[SAMPLED_COLUMNS] levels
+        cdef index number, i, n_features = self.data.n_selected_features
+        cdef index n_scores = self.data.n_rows * self.data.n_outputs
+        cdef index rank = SAMPLED_COLUMNS * n_scores // max(n_features, 1)
+        if rank >= SAMPLED_COLUMNS or self.penalty.l1 > 0.0 or self.penalty.l2 == 0.0:
+            return 0.0
+        for number in range(SAMPLED_COLUMNS):
+            i = <index> (uniform(0, number) * n_features)
+            levels[number] = min(self.diagonal[i] / max(self.penalty.l2_weights[i], 1e-300), 1e300)
+            levels[number] = levels[number] if levels[number] > 0.0 else 0.0
+        return largest(levels, SAMPLED_COLUMNS, rank)
 
     # Centring takes `means` from the features, so that they no longer pull on their intercept.
     # A sign of −1 gives the inverse.

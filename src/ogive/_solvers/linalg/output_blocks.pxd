@@ -8,11 +8,13 @@ cdef class OutputBlocks(Workspace):
     cdef Penalty penalty
     cdef index size, count
     cdef double damping
-    cdef bint failed
+    cdef bint failed, can_rescale
     cdef double* factors
     cdef double* columns
 
     cdef double work(self, index count) noexcept nogil
     cdef int build(self, index count, double* diagonal) except -1 nogil
+    cdef int rescale(self, double total, double* diagonal) except -1 nogil
+    cdef int factorise_all(self, double* diagonal) except -1 nogil
     cdef void factorise(self, index block) noexcept nogil
     cdef int solve(self, double* vector) except -1 nogil

@@ -8,9 +8,11 @@ from libc.math cimport INFINITY
 
 from ogive._data.base cimport POOLED, GramPlan
 from ogive._runtime cimport blas
+from ogive._runtime.factorise cimport factorise
+from ogive._runtime.vectors cimport copy
 from ogive._solvers.linalg.gram_plan cimport MAX_GRAM_SIZE, plan_gram, total_gram_work
 
-cdef double POOLED_ROWS_PER_FEATURE = 12.0
+cdef double POOLED_ROWS_PER_FEATURE = 6.0
 cdef double OWN_ROWS_PER_FEATURE = 3.5  # fewer, since few rows matter to any one class
 cdef double FREE_ENTRIES = 8e6  # factors up to this size are outside the memory budget
 
@@ -48,24 +50,55 @@ cdef class OutputBlocks(Workspace):
 
     cdef int build(self, index count, double* diagonal) except -1 nogil:
         """Also finds the Hessian's diagonal. Returns whether every block is safely definite."""
-        cdef index block, attempt, i, size = self.data.size // self.data.n_outputs
-        cdef index width = self.data.n_outputs
+        cdef index block, attempt, size = self.data.size // self.data.n_outputs
         cdef GramPlan plan
         self.size, self.count = size, count
-        self.reserve(&self.factors, count * size * size)
+        self.can_rescale = count < self.data.n_outputs and self.data.intercept
+        self.reserve(&self.factors, (count + self.can_rescale) * size * size)
         self.reserve(&self.columns, self.data.size)
         for attempt in range(2):
             for block in range(count):
                 plan = plan_block(self.data, count, block)
                 plan.single &= attempt == 0
                 self.data.gram(plan, self.factors + block * size * size)
-            for i in range(self.data.size):
-                block = self.data.group(i) % count
-                diagonal[i] = self.factors[block * size * size + i // width * (size + 1)]
-            self.damping, self.failed = 1e-6 if plan.single else 1e-12, False
-            self.data.team.run(factorise_task, <void*> self, count, count * size**3 / 150.0)
-            if not self.failed:
-                break
+            if self.can_rescale:
+                copy(self.factors + size * size, self.factors, size * size)
+            self.damping = 1e-6 if plan.single else 1e-12
+            if self.factorise_all(diagonal):
+                return True
+        return False
+
+    cdef int rescale(self, double total, double* diagonal) except -1 nogil:
+        """Make the pooled block the features' covariance, for this `total` curvature, beside a
+        1 for the intercept."""
+        cdef index a, b, size = self.size
+        cdef const double* pooled = self.factors + size * size
+        cdef const double* sums = pooled + (size - 1) * size
+        cdef double mean, scale = total / sums[size - 1]
+        for a in range(size):
+            mean = sums[a] / sums[size - 1]
+            for b in range(a, size):
+                self.factors[a * size + b] = scale * (pooled[a * size + b] - mean * sums[b])
+        self.factors[size * size - 1] = 1.0
+        cdef bint is_definite = self.factorise_all(diagonal)
+        for a in range(self.data.n_selected_features, self.data.size):
+            diagonal[a] = total
+        return is_definite
+
+    cdef int factorise_all(self, double* diagonal) except -1 nogil:
+        cdef index j, k, size = self.size, width = self.data.n_outputs
+        for j in range(size):
+            for k in range(width):
+                diagonal[j * width + k] = self.factors[
+                    (k if self.count > 1 else 0) * size * size + j * (size + 1)
+                ]
+        self.failed = False
+        if self.count == 1:
+            self.factorise(0)
+        else:
+            self.data.team.run(
+                factorise_task, <void*> self, self.count, self.count * size**3 / 150.0
+            )
         return not self.failed
 
     cdef void factorise(self, index block) noexcept nogil:
@@ -76,7 +109,10 @@ cdef class OutputBlocks(Workspace):
             dampings[j] = factor[j * self.size + j] * self.damping
             factor[j * self.size + j] += dampings[j] + self.penalty.l2_at(j * self.data.n_outputs)
             factor[j * self.size + j] = factor[j * self.size + j] or 1.0
-        if self.data.team.cancelled or not blas.factorise(factor, self.size, self.size):
+        if self.data.team.cancelled or not (
+            blas.factorise(factor, self.size, self.size) if self.count > 1
+            else factorise(self.data.team, factor, self.size, self.size)
+        ):
             self.failed = True
         for j in range(self.size):  # where the damping shows, the block hides a weak direction
             if not 100.0 * dampings[j] <= factor[j * self.size + j] ** 2 < INFINITY:

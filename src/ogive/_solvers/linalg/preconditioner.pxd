@@ -9,13 +9,14 @@ cdef class Preconditioner(Hessian):
     cdef OutputBlocks blocks
     cdef HeavyBlock heavy_block
     cdef index n_blocks, n_refreshes
-    cdef bint upgraded
-    cdef double spent  # passes since the last refresh
+    cdef bint upgraded, centred
+    cdef double spent, wait  # passes since the last refresh, and the fewest before the next
     cdef double l2
     cdef double* inverses
 
     cdef int begin(self) except -1 nogil
     cdef double upgrade_work(self) noexcept nogil
     cdef void upgrade(self) noexcept nogil
-    cdef double spanning_level(self) noexcept nogil
+    cdef void take_means(self) noexcept nogil
+    cdef int recentre(self) except -1 nogil
     cdef int keep_current(self, Point* point) except -1 nogil

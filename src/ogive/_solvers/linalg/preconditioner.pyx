@@ -3,16 +3,16 @@
 from libc.math cimport INFINITY, fabs
 
 from ogive._data.base cimport Data
-from ogive._runtime.vectors cimport copy, largest, uniform
+from ogive._runtime.vectors cimport copy
 from ogive._solvers.gauge cimport remove_gauge
 from ogive._solvers.penalty cimport Penalty
 
-cdef enum:
-    SAMPLED_COLUMNS = 256
-
 cdef double STALE_DRIFT = 1.0  # a row's curvature has changed by a factor e
 cdef double PASSES_BETWEEN_REFRESHES = 12.0  # a refresh costs about two
-cdef double POOLED_PASSES = 8.0  # the most that a pooled block may cost from the start
+cdef double FIRST_WAIT = 2.0  # passes, for a pooled block, whose refreshes are cheap and gain most
+# Of the diagonal, beside L2. It overrates wide data's curvature, since most directions have none.
+cdef double DIAGONAL_SHARE = 0.1
+cdef double POOLED_PASSES = 16.0  # the most that a pooled block and ten solves may cost
 
 
 cdef class Preconditioner(Hessian):
@@ -29,7 +29,8 @@ cdef class Preconditioner(Hessian):
         self.reserve(&self.inverses, self.data.size)
         self.ready = self.upgraded = False
         self.n_blocks = self.data.n_outputs > 1 and (
-            self.blocks.work(1) < POOLED_PASSES * self.data.pass_work
+            self.blocks.work(1) + 0.5 * self.data.size**2 / self.data.n_outputs
+            < POOLED_PASSES * self.data.pass_work
         )
         return 0
 
@@ -48,32 +49,39 @@ cdef class Preconditioner(Hessian):
 
     cdef int keep_current(self, Point* point) except -1 nogil:
         """Refresh if the curvature or L2 has moved far, and enough passes have been made since."""
-        cdef double wait = PASSES_BETWEEN_REFRESHES
-        if self.n_blocks:
-            wait = max(wait, 0.5 * self.blocks.work(self.n_blocks) / self.data.pass_work)
-        if not self.ready or self.spent >= wait and (
-            self.drift > STALE_DRIFT or fabs(self.penalty.l2 - self.l2) > 0.5 * self.l2
-        ):
+        cdef bint has_new_l2 = fabs(self.penalty.l2 - self.l2) > 0.5 * self.l2
+        if self.ready and self.n_blocks and self.blocks.can_rescale and has_new_l2:
+            self.wait = FIRST_WAIT
+        if self.ready and not (self.spent >= self.wait and (self.drift > STALE_DRIFT or has_new_l2)):
+            return 0
+        if not (self.ready and self.n_blocks and self.blocks.can_rescale and self.recentre()):
             self.refresh(point)
+        self.l2, self.drift, self.spent = self.penalty.l2, 0.0, 0.0
+        self.n_refreshes += 1
         return 0
 
     cdef int refresh(self, Point* point) except -1 nogil:
         cdef index i, n_features = self.data.n_selected_features
-        cdef double total, curvature
-        self.ready, self.l2, self.drift, self.spent = True, self.penalty.l2, 0.0, 0.0
-        self.heavy, self.n_refreshes = NULL, self.n_refreshes + 1
-        if self.n_blocks and self.blocks.build(self.n_blocks, self.diagonal):
+        cdef double curvature, share = DIAGONAL_SHARE * self.penalty.smooth or 1.0
+        self.ready, self.heavy, self.wait = True, NULL, PASSES_BETWEEN_REFRESHES
+        self.centred = not (self.n_blocks and self.blocks.build(self.n_blocks, self.diagonal))
+        if not self.centred:
+            self.wait = FIRST_WAIT if self.blocks.can_rescale else max(
+                self.wait, 0.5 * self.blocks.work(self.n_blocks) / self.data.pass_work
+            )
             return 0
         self.n_blocks = 0
         self.data.diagonal(self.means, self.diagonal)
+        self.take_means()
         cdef double level = self.spanning_level()
         for i in range(self.data.size):
             curvature = self.diagonal[i]
             if i < n_features and self.data.intercept:
-                total = max(self.diagonal[n_features + self.data.group(i)], 1e-300)
-                self.means[i] /= total
-                curvature = max(curvature - total * self.means[i] ** 2, 1e-14 * curvature)
-            curvature = max(curvature + self.penalty.l2_at(i), level * self.penalty.l2_weights[i])
+                curvature -= self.diagonal[n_features + self.data.group(i)] * self.means[i] ** 2
+                curvature = max(curvature, 1e-14 * self.diagonal[i])
+            curvature = max(curvature, level * self.penalty.l2_weights[i])
+            if self.penalty.l2_at(i) > 0.0:
+                curvature = share * curvature + self.penalty.l2_at(i)
             self.inverses[i] = 1.0 / curvature if curvature > 1e-300 else 0.0
         if self.heavy_block.build(self.diagonal):
             self.heavy = self.heavy_block.marks
@@ -82,39 +90,40 @@ cdef class Preconditioner(Hessian):
                 self.inverses[self.heavy_block.places[i]] = 1.0
         return 0
 
-    cdef double spanning_level(self) noexcept nogil:
-        """The curvature per unit of penalty of the n-th heaviest column, for n rows.
+    cdef void take_means(self) noexcept nogil:
+        """Divide the features' sums, in `means`, by those of their intercepts."""
+        cdef index i, n_features = self.data.n_selected_features
+        for i in range(n_features if self.data.intercept else 0):
+            self.means[i] /= max(self.means[n_features + self.data.group(i)], 1e-300)
 
-        Those columns already span the rows, so the others add directions that only L2 curves.
-        Scaling them all as L2 does gives those directions one eigenvalue, not thousands.
-        """
-        cdef double[SAMPLED_COLUMNS] levels
-        cdef index number, i, n_features = self.data.n_selected_features
-        cdef index n_scores = self.data.n_rows * self.data.n_outputs
-        cdef index rank = SAMPLED_COLUMNS * n_scores // max(n_features, 1)
-        if rank >= SAMPLED_COLUMNS or self.penalty.l1 > 0.0 or self.penalty.l2 == 0.0:
-            return 0.0
-        for number in range(SAMPLED_COLUMNS):
-            i = <index> (uniform(0, number) * n_features)
-            levels[number] = min(self.diagonal[i] / max(self.penalty.l2_weights[i], 1e-300), 1e300)
-            levels[number] = levels[number] if levels[number] > 0.0 else 0.0
-        return largest(levels, SAMPLED_COLUMNS, rank)
+    cdef int recentre(self) except -1 nogil:
+        """Keep the pooled block's covariance, but give each class its own mean and intercept.
+        A class's curvature lies in its own rows, and this is most of how that differs."""
+        cdef index k, n_features = self.data.n_selected_features
+        cdef double total = 0.0
+        self.data.diagonal(self.means, NULL)
+        self.take_means()
+        for k in range(n_features, self.data.size):
+            total += self.means[k]
+            self.inverses[k] = 1.0 / self.means[k] if self.means[k] > 1e-300 else 0.0
+        self.centred, self.wait = True, min(3.0 * self.wait, 1.5 * PASSES_BETWEEN_REFRESHES)
+        return self.blocks.rescale(total / (self.data.n_outputs - 1), self.diagonal)
 
     cdef int solve(self, const double* right, const char* face, double* out) except -1 nogil:
         cdef index i, size = self.data.size
         cdef const double* inverses = self.inverses
         copy(out, right, size)
+        if self.centred:
+            self.centre_gradient(out, 1.0)
         if self.n_blocks:
             self.blocks.solve(out)
-        else:
-            self.centre_gradient(out, 1.0)
-            for i in range(size):
-                out[i] *= inverses[i]
-            if self.heavy != NULL:
-                self.heavy_block.solve(face, out)
+        for i in range(self.data.n_selected_features if self.n_blocks else 0, size * self.centred):
+            out[i] *= inverses[i]
+        if self.heavy != NULL:
+            self.heavy_block.solve(face, out)
         for i in range(size if face != NULL else 0):
             out[i] = out[i] if face[i] else 0.0
-        if not self.n_blocks:
+        if self.centred:
             self.uncentre_step(out, 1.0)
         remove_gauge(self.data, self.penalty, out)
         return 0

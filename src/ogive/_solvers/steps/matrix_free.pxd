@@ -11,5 +11,6 @@ cdef class MatrixFreeStep(Step):
     cdef double* slopes
     cdef double* scaled  # M⁻¹ × the smallest subgradient, at the point estimated last
 
+    cdef double pass_work(self) noexcept nogil
     cdef void spend(self, double passes) noexcept nogil
     cdef int search_faces(self, Point* point, double* x, bint moved) except -1 nogil

@@ -22,7 +22,7 @@ cdef class MatrixFreeStep(Step):
         self.hessian = self.preconditioner = preconditioner
 
     cdef int begin(self) except -1 nogil:
-        self.exhausted, self.faces.patience = False, 1
+        self.exhausted, self.faces.patience, self.wants_float32 = False, 1, self.penalty.smooth
         self.reserve(&self.slopes, self.data.size)
         return self.reserve(&self.scaled, self.data.size)
 
@@ -62,9 +62,13 @@ cdef class MatrixFreeStep(Step):
         self.spend(self.faces.n_products)
         return 0
 
+    cdef double pass_work(self) noexcept nogil:
+        cdef bint is_halved = self.data.rough and self.data.n_outputs == 1
+        return self.data.pass_work * (0.5 if is_halved else 1.0) + 4.0 * self.data.size
+
     cdef void spend(self, double passes) noexcept nogil:
         self.preconditioner.spent += passes
-        self.budget -= passes * (self.data.pass_work + 4.0 * self.data.size)
+        self.budget -= passes * self.pass_work()
         self.exhausted = self.budget < 0.0
 
     cdef int learn(self, Point* old, Point* new) except -1 nogil:

@@ -17,6 +17,10 @@ cdef enum:
     WINDOW = 3  # steps over which the rate of progress is judged
     BLOCK = 8192  # coordinates to a task; the gradient's block stays in cache
 
+cdef double CONJUGATE_PASSES = 40.0  # with more to go, conjugate gradients' cheaper products win
+cdef double QUADRATIC_DRIFT = 0.3  # but only once a step hardly changes the curvature
+cdef double LINE_PASSES = 0.25  # the most that the best length of a well-scaled step is worth
+
 
 cdef void products_task(void* step, index block, int slot) noexcept nogil:
     (<QuasiNewtonStep> step).block_products(block)
@@ -48,7 +52,7 @@ cdef class QuasiNewtonStep(MatrixFreeStep):
     cdef int begin(self) except -1 nogil:
         self.allowance, self.budget = self.budget, 3.0 * self.budget
         self.n_pairs = self.n_steps = self.pending = 0
-        self.newest = MEMORY - 1
+        self.newest, self.scale = MEMORY - 1, 1.0
         self.reserve(&self.history, 2 * MEMORY * self.data.size)
         self.reserve(&self.partial, 2 * MEMORY * ceil_divide(self.data.size, BLOCK))
         return MatrixFreeStep.begin(self)
@@ -64,12 +68,14 @@ cdef class QuasiNewtonStep(MatrixFreeStep):
         cdef double work = 0.5 * (2 * self.n_pairs + 3) * self.data.size
         self.point, self.candidate = point, candidate
         if self.n_refreshes != self.preconditioner.n_refreshes:
-            self.n_refreshes, self.n_pairs, self.pending = self.preconditioner.n_refreshes, 0, False
+            self.n_refreshes = self.preconditioner.n_refreshes
+            self.n_pairs = self.n_steps = self.pending = 0
         if self.pending and point.objective != self.learnt_at:  # this is another point or penalty
             self.newest, self.n_pairs, self.pending = self.slot(1), self.n_pairs - 1, False
         self.data.team.run(products_task, <void*> self, n_blocks, work)
         self.take_products(n_blocks)
         self.judge(self.find_weights(), aim)
+        self.wants_line = 0.0 < self.data.line_work < (LINE_PASSES if self.n_pairs else INFINITY)
         return self.data.team.run(combine_task, <void*> self, n_blocks, work)
 
     cdef void block_products(self, index block) noexcept nogil:
@@ -109,7 +115,8 @@ cdef class QuasiNewtonStep(MatrixFreeStep):
         cdef double[MEMORY] shares
         cdef double total, decrease
         k = self.newest
-        self.scale = self.crossed[2 * k][k] / self.crossed[2 * k + 1][k] if self.n_pairs else 1.0
+        if self.n_pairs:
+            self.scale = self.crossed[2 * k][k] / self.crossed[2 * k + 1][k]
         for age in range(self.n_pairs):
             k = self.slot(age)
             total = self.products[2 * k]
@@ -150,8 +157,11 @@ cdef class QuasiNewtonStep(MatrixFreeStep):
         self.n_steps += 1
         if self.n_steps > WINDOW and self.needed < 1.0:
             rate = max(log(earlier / decrease) / WINDOW, 0.05)
-            self.forecast = -log(self.needed) / rate * self.data.pass_work
-            if self.forecast > self.allowance:
+            self.forecast = -log(self.needed) / rate * self.pass_work()
+            if self.forecast > self.allowance or (
+                self.forecast > CONJUGATE_PASSES * self.pass_work()
+                and self.data.drift < QUADRATIC_DRIFT
+            ):
                 self.budget = -INFINITY
 
     cdef int learn(self, Point* old, Point* new) except -1 nogil:
