@@ -27,7 +27,7 @@ support = custom_target(
 py.extension_module('cython_support', support, subdir: 'ogive/_runtime', install: true)
 
 modules = {
-  '_runtime': ['blas', 'factorise', 'team', 'workspace'],
+  '_runtime': ['blas', 'factorise', 'long_vectors', 'team', 'workspace'],
   '_kernels': ['cpu', 'loss', 'matrix', 'ranking', 'structure'],
   '_data': [
     'access', 'base', 'chunked', 'cross_products', 'gram_builder', 'line', 'memory',
@@ -43,7 +43,7 @@ modules = {
   ],
   '_solvers/starts': ['extrapolation', 'subsample'],
   '_solvers/steps': [
-    'coordinate', 'dual', 'face_search', 'gram_step', 'matrix_free', 'quasi_newton', 'step',
+    'coordinate', 'face_search', 'gram_step', 'matrix_free', 'quasi_newton', 'step',
   ],
 }
 foreach package, names : modules

@@ -128,7 +128,7 @@ cdef class Data(Workspace):
         return False
 
     cdef bint offers_rows(self) noexcept nogil:
-        """Whether this is in-memory data whose sparse rows can be read one at a time."""
+        """Whether this is sparse data whose rows give a Gram matrix cheaply."""
         return False
 
     cdef tuple columns(self):

@@ -185,7 +185,7 @@ cdef class Passes(Workspace):
         return self.run(visit_moments, self.matrix, 1, 2 * (self.matrix.n_columns + 1))
 
     cdef int multiply(self, const double* vector, bint square, double* out) except -1 nogil:
-        """out = X @ vector, or X**2 @ vector, for which a sparse X takes NULL as ones."""
+        """out = X @ vector, or X**2 @ vector."""
         self.vector, self.square, self.products = vector, square, out
         return self.run(visit_products, self.view, 1, 0)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from ogive._fitting.absent import rank_last
 from ogive._fitting.chunk_start import chunk_start
+from ogive._fitting.common_mean import common_mean_start
 from ogive._fitting.compiled import (
     Start,
     blas_limit,
@@ -67,6 +68,7 @@ def fit(
         elif isinstance(solver, str) and solver == "auto":
             if start is None and problem.chunks is not None:
                 start = chunk_start(problem, l1, l2)
+            start = start or common_mean_start(problem, l1, l2)
             solution = _run_newton(problem, l1, l2, start, recorder, on_moments)
         else:
             raise ValueError(f"solver must be 'auto' or a GradientDescent, not {solver!r}.")
@@ -143,8 +145,11 @@ def _run_newton(
 ) -> Solution:
     space, origin = RowSpace.suiting(problem, l1, l2) if start is None else None, Origin.GIVEN
     if space is not None:
+        solver = new_solver(space.problem)
+        if problem.loss.quadratic:  # else the row space would not have paid
+            solver.expect_ill_conditioning()
         watchers = recorder.objectives, recorder.watcher(space.problem)
-        smaller = run(space.problem, new_solver(space.problem), l1, l2, None, origin, *watchers)
+        smaller = run(space.problem, solver, l1, l2, None, origin, *watchers)
         start, origin = space.expand(smaller.coef, smaller.intercept), Origin.SOLUTION
         recorder.first = smaller.n_iter
         recorder.coefs = [space.expand(coef, 0.0)[0] for coef in recorder.coefs if smaller.n_iter]

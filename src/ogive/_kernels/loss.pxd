@@ -38,7 +38,6 @@ cdef class Loss(Workspace):
         self, index start, index stop, const double* intercepts, double* values,
         double* sums, Tally* tally, bint revisited,
     ) noexcept nogil
-    cdef double row_residual(self, index row, double score, double* curvature) noexcept nogil
     cdef void store_curvature(self, index start, index stop) noexcept nogil
     cdef void diagonal(self, index start, index stop, double* out) noexcept nogil
     cdef void coupling(self, index row, double* out) noexcept nogil

@@ -74,10 +74,6 @@ cdef class Loss(Workspace):
         change of a probability, and its fall the largest factor by which a curvature changed.
         """
 
-    cdef double row_residual(self, index row, double score, double* curvature) noexcept nogil:
-        """One row's weighted residual and curvature at `score` plus its offset. One output only."""
-        return 0.0
-
     cdef void store_curvature(self, index start, index stop) noexcept nogil:
         """Fill `curvature` from `residuals`, as `kind` says. Row i's Hessian is diag(a) − u·uᵀ."""
 

@@ -8,7 +8,7 @@ from ogive._kernels.loss cimport (
 from ogive._kernels.loss_parts cimport (
     LANES, change_factor, lane_maximum, lane_sum, usable, valid_weight, variance,
 )
-from ogive._kernels.scalar cimport exp_negative, log1p_unit, sigmoid
+from ogive._kernels.scalar cimport exp_negative, log1p_unit
 from ogive._runtime.vectors cimport ceil_divide, clear
 from ogive._runtime.workspace cimport index
 
@@ -206,11 +206,6 @@ cdef class LogisticLoss(ScalarLoss):
         intercepts[0] = log(ones / zeros)
         return ones * log1p(zeros / ones) + zeros * log1p(ones / zeros)
 
-    cdef double row_residual(self, index row, double score, double* curvature) noexcept nogil:
-        cdef double mean = sigmoid(score + self.offset[row] if self.has_offset else score)
-        curvature[0] = self.weight(row) * mean * (1.0 - mean)
-        return self.weight(row) * (mean - self.y[row])
-
     cdef void store_curvature(self, index start, index stop) noexcept nogil:
         cdef index i
         cdef Curvature kind = self.kind
@@ -248,11 +243,6 @@ cdef class SquaredLoss(ScalarLoss):
     cdef double null_model(self, const double* totals, double* intercepts) noexcept nogil:
         intercepts[0] = totals[OUTPUT_TOTALS] / totals[WEIGHT_TOTAL]
         return 0.5 * max(totals[SPREAD_TOTAL] / totals[WEIGHT_TOTAL] - intercepts[0] ** 2, 0.0)
-
-    cdef double row_residual(self, index row, double score, double* curvature) noexcept nogil:
-        curvature[0] = self.weight(row)
-        score += self.offset[row] if self.has_offset else 0.0
-        return self.weight(row) * (score - (self.y[row] - self.baseline))
 
     cdef void store_curvature(self, index start, index stop) noexcept nogil:
         cdef index i

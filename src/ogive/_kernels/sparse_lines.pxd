@@ -124,8 +124,6 @@ cdef inline void add_dots(
     cdef const double* vectors = request.vectors - origin * width
     cdef double value
     cdef bint streaming = request.upcoming == request.stop and not request.by_columns
-    if request.upcoming and request.start + 1 == request.stop and not request.by_columns:
-        fetch(values, places, starts[request.upcoming], starts[request.upcoming + 1])
     if is_plain(&request):
         for i in range(first, last):
             low, high = entries_in_block(places, starts, i, &request)
@@ -140,9 +138,7 @@ cdef inline void add_dots(
         if width == 1:
             value = 0.0
             for k in range(low, high):
-                value += entry(values[k], i, places[k], &request) * (
-                    1.0 if request.vectors == NULL else vectors[places[k]]
-                )
+                value += entry(values[k], i, places[k], &request) * vectors[places[k]]
             request.out[i - first] += value
             continue
         for k in range(low, high):

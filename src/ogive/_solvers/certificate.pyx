@@ -19,6 +19,7 @@ from libc.string cimport memset
 from ogive._data.base cimport step_curvature
 from ogive._kernels.loss cimport Curvature
 from ogive._runtime cimport blas
+from ogive._runtime.long_vectors cimport assign, combine, dot, over, weighted_squares
 from ogive._runtime.vectors cimport clear, clip, copy
 from ogive._solvers.gauge cimport complete_features, hold_one_class, remove_gauge, share_roundings
 
@@ -36,16 +37,21 @@ cdef double SMALL_PROBABILITY = 1e-6  # the same, at a second try
 cdef double TRUSTED_DRIFT = 8.0  # an older diagonal may overstate the rounding 50 times or more
 cdef double LARGEST_MARGIN = 1e-2  # of an L1 strength; aiming further inside would cost more
 
+cdef struct Priced:
+    double l2
+    const double* weights
+    const double* slopes
+    const double* roundings
+    const char* skipped
+
 
 cdef double rounding_floor(Data data, Point* point, const double* diagonal) noexcept nogil:
     """How far rounding the scores and the coefficients can move the objective."""
     cdef index i, width = data.n_outputs, n_features = data.n_selected_features
-    cdef double squares = 2.0 * data.null_loss * data.quadratic, shifted = fabs(data.baseline)
-    for i in range(data.size):
-        if point.coef[i] != 0.0:
-            squares += diagonal[i] * point.coef[i] * point.coef[i]
-            if i < n_features and not data.sparse or width == 1 and i < n_features:
-                shifted += fabs(data.shift[data.coordinate(i) // width] * point.coef[i]) / width
+    cdef double shifted = fabs(data.baseline), squares = 2.0 * data.null_loss * data.quadratic
+    squares += weighted_squares(data.team, diagonal, point.coef, data.size)
+    for i in range(n_features if width == 1 or not data.sparse else 0):
+        shifted += fabs(data.shift[<int> data.coordinate(i) // <int> width] * point.coef[i]) / width
     cdef double scores = SCORE_ROUNDING * sqrt(squares), intercept = DBL_EPSILON * shifted
     return (
         SUM_ROUNDING * point.objective + scores * (scores + sqrt(2.0 * point.loss / data.n_rows))
@@ -67,6 +73,17 @@ cdef inline double coordinate_price(Penalty penalty, index i, double w, double g
     return max(gain, 0.0) if gain < INFINITY else INFINITY
 
 
+cdef double smooth_price(void* context, index first, index last) noexcept nogil:
+    cdef Priced of = (<Priced*> context)[0]
+    cdef double g, total = 0.0
+    cdef index i
+    for i in range(first, last):
+        g = fabs(of.slopes[i]) - (0.0 if of.roundings == NULL else of.roundings[i])
+        if not (g <= 0.0 or of.skipped != NULL and of.skipped[i]):
+            total += g * (g / (of.l2 * of.weights[i]))
+    return 0.5 * total
+
+
 cdef double price(
     Penalty penalty, Point* point, const double* slopes, const double* roundings,
     const char* skipped, index count,
@@ -78,13 +95,10 @@ cdef double price(
     """
     cdef index i, sweep
     cdef double g, w, cost, needed, total = 0.0, t = 0.0, applied = 0.0
+    cdef Priced priced = Priced(penalty.l2, penalty.l2_weights, slopes, roundings, skipped)
     if penalty.smooth:
-        for i in range(count):
-            g = fabs(slopes[i]) - (0.0 if roundings == NULL else roundings[i])
-            if not (g <= 0.0 or skipped != NULL and skipped[i]):
-                total += g * (g / penalty.l2_at(i))
-        return 0.5 * total if total < INFINITY else INFINITY
-    for sweep in range(2):
+        total = over(penalty.team, smooth_price, &priced, count, 1)
+    for sweep in range(0 if penalty.smooth else 2):
         total = applied * point.loss
         for i in range(count):
             if skipped != NULL and skipped[i]:
@@ -182,7 +196,7 @@ cdef class Certificate(Workspace):
     cdef int confirm(self, Hessian hessian) except -1 nogil:
         """The steps' diagonal counts rows below the cutoff, where a gross outlier can inflate it.
         So a bound that rests on a column's rounding is found again with the proof's own."""
-        clear(self.roundings, self.data.n_selected_features)
+        assign(self.data.team, self.roundings, NULL, self.data.n_selected_features)
         self.gap = min(self.bound(NULL, self.data.size), self.point.objective)
         if self.gap > self.effort.target:
             self.measure_rounding(NULL)
@@ -215,8 +229,8 @@ cdef class Certificate(Workspace):
         if not self.corrected:
             return 0.0
         self.infeasible = not self.correction.fall <= LARGEST_FALL
-        cdef double squares = blas.dot(
-            self.correction.solution, self.correction.image, self.data.size
+        cdef double squares = dot(
+            self.data.team, self.correction.solution, self.correction.image, self.data.size
         )
         if self.infeasible or not fabs(squares) < INFINITY:
             return INFINITY
@@ -230,9 +244,10 @@ cdef class Certificate(Workspace):
 
     cdef bint is_cheap(self, const char* skipped) noexcept nogil:
         """Whether the present q meets the target, but for the intercepts and those `skipped`."""
-        copy(self.slopes, self.point.gradient, self.data.size)
-        if self.corrected:
-            blas.add_scaled(self.slopes, 1.0, self.correction.image, self.data.size)
+        combine(
+            self.data.team, self.slopes, self.point.gradient, 1.0, self.correction.image,
+            self.data.size,
+        )
         remove_gauge(self.data, self.penalty, self.slopes)  # all rounding, since rows add up to 0
         return self.bound(skipped, self.data.n_selected_features) <= self.effort.target
 
@@ -266,15 +281,15 @@ cdef class Certificate(Workspace):
                 if not self.intercepts.advance() or self.intercepts.is_within(self.roundings):
                     break
                 self.intercepts.turn()
-        clear(direction, first)
+        assign(self.data.team, direction, NULL, first)
         copy(direction + first, self.intercepts.solution + first, size - first)
         self.data.hessian_product(direction, product)
         self.effort.n_products -= 1
         cdef double length = -blas.dot(direction + first, self.slopes + first, size - first)
         length /= blas.dot(direction + first, product + first, size - first)
         if 0.0 < length < INFINITY:
-            blas.add_scaled(self.correction.solution, length, direction, size)
-            blas.add_scaled(self.correction.image, length, product, size)
+            self.correction.add(self.correction.solution, length, direction)
+            self.correction.add(self.correction.image, length, product)
             self.correction.fall += length * self.data.fall
             self.corrected = True
         return 0

@@ -7,7 +7,14 @@ So linear solves leave it out, and the choice is made exactly, a feature at a ti
 from libc.math cimport INFINITY, fabs
 from libc.string cimport memset
 
+from ogive._runtime.long_vectors cimport over
+
 cdef double FAINT_L2 = 1e-6  # of a coordinate's curvature; a solve can rely on a stronger one
+
+cdef struct Gauged:
+    void* data
+    void* penalty
+    double* vector
 
 
 cdef bint starts_feature(Data data, index place) noexcept nogil:
@@ -30,16 +37,24 @@ cdef inline void subtract_mean(double* values, index count) noexcept nogil:
         values[k] -= mean
 
 
-cdef void remove_gauge(Data data, Penalty penalty, double* vector) noexcept nogil:
-    """Under a smooth penalty a feature's coefficients add up to zero, and so must its steps."""
-    cdef index place = 0, width = data.n_outputs
-    while width > 1 and place < data.size:
-        if not starts_feature(data, place):
+cdef double remove_range(void* context, index first, index last) noexcept nogil:
+    cdef Gauged of = (<Gauged*> context)[0]
+    cdef index place = first, width = (<Data> of.data).n_outputs
+    while place < last:
+        if not starts_feature(<Data> of.data, place):
             place += 1
             continue
-        if penalty.is_smooth_at(place):
-            subtract_mean(vector + place, width)
+        if (<Penalty> of.penalty).is_smooth_at(place):
+            subtract_mean(of.vector + place, width)
         place += width
+    return 0.0
+
+
+cdef void remove_gauge(Data data, Penalty penalty, double* vector) noexcept nogil:
+    """Under a smooth penalty a feature's coefficients add up to zero, and so must its steps."""
+    cdef Gauged gauged = Gauged(<void*> data, <void*> penalty, vector)
+    if data.n_outputs > 1:
+        over(data.team, remove_range, &gauged, data.size, 1)
 
 
 cdef void settle_gauge(Data data, Penalty penalty, double* coef) noexcept nogil:

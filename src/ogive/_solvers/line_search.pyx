@@ -2,7 +2,7 @@
 
 from libc.math cimport INFINITY, fabs, isfinite, sqrt
 
-from ogive._runtime cimport blas
+from ogive._runtime.long_vectors cimport combine, dot
 from ogive._runtime.vectors cimport clip
 from ogive._runtime.workspace cimport index
 
@@ -50,10 +50,8 @@ cdef class LineSearch(Workspace):
 
     cdef double aim(self, Point* point, Point* trial) noexcept nogil:
         """Set `direction`, and return the objective's slope along it."""
-        cdef index i
-        for i in range(self.data.size):
-            self.direction[i] = trial.coef[i] - point.coef[i]
-        cdef double slope = blas.dot(point.gradient, self.direction, self.data.size)
+        combine(self.data.team, self.direction, trial.coef, -1.0, point.coef, self.data.size)
+        cdef double slope = dot(self.data.team, point.gradient, self.direction, self.data.size)
         return min(slope + self.penalty.l1_change(point.coef, trial.coef), 0.0)
 
     cdef int minimise(self, Point* point, Point* trial, double noise) except -1 nogil:
@@ -85,7 +83,7 @@ cdef class LineSearch(Workspace):
                 fabs(length - new.length) <= SETTLED_LENGTH * length
             ):
                 break
-        blas.add_scaled(trial.coef, length - 1.0, self.direction, self.data.size)
+        combine(self.data.team, trial.coef, point.coef, length, self.direction, self.data.size)
         self.data.along(length, &trial.loss, NULL, trial.gradient)
         self.complete(trial)
         self.move, self.drift, trial.rough = self.data.move, self.data.drift, True
@@ -155,7 +153,8 @@ cdef class LineSearch(Workspace):
     cdef double slope_at(self, Point* point) noexcept nogil:
         """Of the objective along `direction`, just before `point`."""
         cdef index i
-        cdef double move, slope = blas.dot(point.gradient, self.direction, self.data.size)
+        cdef double move
+        cdef double slope = dot(self.data.team, point.gradient, self.direction, self.data.size)
         for i in range(self.data.size if self.penalty.l1 > 0.0 else 0):
             move = self.direction[i]
             slope += self.penalty.l1_at(i) * (move if (point.coef[i] or -move) > 0.0 else -move)

@@ -21,7 +21,7 @@ cdef class Model(Workspace):
     """The base of the solvers. `factors` and the bounds have one entry a feature, or are None."""
 
     def __init__(self, Data data, factors=None, lower=None, upper=None, bint standardize=False):
-        self.data, self.penalty, self.standardize = data, Penalty(), standardize
+        self.data, self.penalty, self.standardize = data, Penalty(data.team), standardize
         self.factors, self.lower, self.upper = factors, lower, upper
         for array in (factors, lower, upper):
             if array is not None and len(array) != data.n_features:

@@ -235,7 +235,7 @@ cdef class Newton(Workspace):
         """Returns false, with `point` as it was, if no decrease was found."""
         cdef double noise = max(NOISE_MARGIN * self.floor, 1e-14 * self.point.objective)
         noise += self.data.noise
-        if (<Step> self.planner.current).wants_float32:
+        if (<Step> self.planner.current).wants_float32 and self.penalty.smooth:  # for products
             self.data.set_rough(self.may_be_rough)
         (<Step> self.planner.current).propose(&self.point, aim, self.trial.coef)
         settle_gauge(self.data, self.penalty, self.trial.coef)
@@ -243,9 +243,7 @@ cdef class Newton(Workspace):
         cdef bint is_lower, is_rough = self.may_be_rough and self.estimate > LAST_STEP * aim and (
             (<Step> self.planner.current).decrease > ROUGH_REACH * self.data.null_loss
         )
-        self.data.set_rough(
-            is_rough and (self.data.n_outputs > 1 or (<Step> self.planner.current).wants_float32)
-        )
+        self.data.set_rough(is_rough and (<Step> self.planner.current).wants_float32)
         is_rough &= (<Step> self.planner.current).wants_line
         if self.point.rough or self.data.rough or is_rough:
             noise += ROUGH_NOISE * self.point.objective

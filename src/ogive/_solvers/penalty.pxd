@@ -1,12 +1,14 @@
 cimport cython
 from libc.math cimport INFINITY
 
+from ogive._runtime.team cimport Team
 from ogive._runtime.vectors cimport clip, soft_threshold
 from ogive._runtime.workspace cimport Workspace, index
 
 
 @cython.final
 cdef class Penalty(Workspace):
+    cdef Team team
     cdef index size
     cdef double l1, l2
     cdef const double* l1_weights

@@ -6,9 +6,14 @@ Solvers count the L2 term as part of the smooth function, and so of its gradient
 cimport cython
 from libc.math cimport fabs, sqrt
 
+from ogive._runtime cimport long_vectors
+
 
 @cython.final
 cdef class Penalty(Workspace):
+    def __init__(self, Team team):
+        self.team = team
+
     cdef int define(
         self, index n_features, index n_outputs, bint intercept, const double* factors,
         const double* variances, const double* lower, const double* upper,
@@ -69,11 +74,12 @@ cdef class Penalty(Workspace):
     cdef void set_strengths(self, double l1, double l2, index n_penalisable) noexcept nogil:
         """Also notes whether all is smooth, and whether a coefficient can grow at no cost."""
         cdef index i
+        cdef bint smooth = True, has_free = False
         self.l1, self.l2 = l1, l2
-        self.smooth, self.has_free = True, False
         for i in range(n_penalisable):
-            self.smooth &= self.is_smooth_at(i)
-            self.has_free |= self.is_free(i)
+            smooth &= self.is_smooth_at(i)
+            has_free |= self.is_free(i)
+        self.smooth, self.has_free = smooth, has_free
 
     cdef double value(self, const double* coef) noexcept nogil:
         return self.l1_term(coef) + 0.5 * self.l2_norm(coef)
@@ -87,15 +93,9 @@ cdef class Penalty(Workspace):
 
     cdef double l2_norm(self, const double* vector) noexcept nogil:
         """Σ l2·l2_weights·vector²"""
-        cdef double[4] sums = [0.0, 0.0, 0.0, 0.0]  # apart, to hide the adder's latency
-        cdef const double* weights = self.l2_weights
-        cdef index i, k, size = self.size if self.l2 > 0.0 else 0
-        for i in range(size // 4):
-            for k in range(4):
-                sums[k] += weights[4 * i + k] * vector[4 * i + k] * vector[4 * i + k]
-        for i in range(size - size % 4, size):
-            sums[0] += weights[i] * vector[i] * vector[i]
-        return self.l2 * ((sums[0] + sums[1]) + (sums[2] + sums[3]))
+        if self.l2 == 0.0:
+            return 0.0
+        return self.l2 * long_vectors.weighted_squares(self.team, self.l2_weights, vector, self.size)
 
     cdef double l1_change(self, const double* old, const double* new) noexcept nogil:
         """Of the L1 term, summed so that a tiny step keeps its digits."""
@@ -107,7 +107,5 @@ cdef class Penalty(Workspace):
 
     cdef void add_l2(self, const double* vector, double scale, double* out) noexcept nogil:
         """out += scale · l2_weights · vector"""
-        cdef const double* weights = self.l2_weights
-        cdef index i
-        for i in range(self.size if scale != 0.0 else 0):
-            out[i] += scale * weights[i] * vector[i]
+        if scale != 0.0:
+            long_vectors.add_product(self.team, out, out, scale, self.l2_weights, vector, self.size)

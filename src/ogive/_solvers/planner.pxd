@@ -11,11 +11,11 @@ cdef class Planner:
     cdef Penalty penalty
     cdef Preconditioner preconditioner
     cdef GramStep gram_step
-    cdef Step quasi_newton, conjugate_gradient, coordinate, dual
+    cdef Step quasi_newton, conjugate_gradient, coordinate
     cdef void* current  # a borrowed reference to one of those, so it can change without the GIL
     cdef bint was_hard  # steps without a matrix have failed in this fit
     cdef double proof_work
-    cdef bint for_path
+    cdef bint for_path, is_ill_conditioned
 
     cdef double gram_work(self, bint last_resort) noexcept nogil
     cdef bint uses_gram(self) noexcept nogil
@@ -24,7 +24,6 @@ cdef class Planner:
     cdef void charge_proof(self, double passes) noexcept nogil
     cdef bint prefers_gram(self, double gram_work) noexcept nogil
     cdef int begin(self) except -1 nogil
-    cdef int begin_at_null(self) except -1 nogil
     cdef int resume(self, bint same_rows) except -1 nogil
     cdef int escalate(self) except -1 nogil
     cdef int use(self, Step step, double budget) except -1 nogil

@@ -3,14 +3,14 @@
 How hard a problem is shows only while it is solved. So a cheap way goes first, with a budget
 of about what the dearer way would cost, and hands over if it can't finish within that.
 
-    smooth      (dual sweeps) → L-BFGS → L-BFGS with Gram blocks → conjugate gradients → Gram
+    smooth      L-BFGS → L-BFGS with Gram blocks → conjugate gradients → Gram
     L1, bounds  coordinate descent or conjugate gradients → Gram
 """
 
 from libc.math cimport INFINITY
 
 from ogive._data.base cimport WHOLE
-from ogive._runtime.workspace cimport index
+from ogive._solvers.linalg.gram cimport EXACT
 from ogive._solvers.linalg.gram_plan cimport (
     FIRST_ROWS, LAST_RESORT_SIZE, MAX_GRAM_SIZE, plan_gram, total_gram_work,
 )
@@ -18,7 +18,6 @@ from ogive._solvers.steps.face_search cimport FaceSearch
 from ogive._solvers.steps.matrix_free cimport MatrixFreeStep
 
 from ogive._solvers.steps.coordinate import CoordinateStep
-from ogive._solvers.steps.dual import DualStep
 from ogive._solvers.steps.quasi_newton import QuasiNewtonStep
 
 # Memory stays of the order of the data: beyond a small matrix, a few entries for each of X.
@@ -31,9 +30,9 @@ cdef double FACE_GRAM_PASSES = 30.0  # the same for coordinate descent, with its
 cdef double PATH_REUSE = 4.0  # a path's Gram matrix serves many strengths
 cdef double FRESH_PROOF_PASSES = 3.0  # what a proof takes with a new Gram matrix
 cdef double QUASI_NEWTON_PASSES = 300.0  # on harder problems conjugate gradients are safer
+cdef double FACE_PATIENCE = 2.0  # times the work of a Gram matrix, before L1 steps turn to one
 cdef double LAST_RESORT_PATIENCE = 3.0  # times its work, before a matrix past the usual memory
 cdef double FORECAST_SHORTFALL = 3.0  # L-BFGS with one block for many outputs slows as it goes
-cdef double DUAL_ROWS_PER_COLUMN = 4.0  # taller data is better served by threaded passes
 cdef double SUBSAMPLE_DRIFT = 10.0  # a sampled row counted many times, so its matrix proves nothing
 cdef double POLISHED_SIZE = 1000.0  # coordinates
 cdef double SQUARES_POLISH = 1e-17  # with a full Gram matrix least squares gets there in a step
@@ -92,6 +91,10 @@ cdef class Planner:
     cdef int begin(self) except -1 nogil:
         """Choose for the data's present selection."""
         cdef double gram_work = self.gram_work(False), pass_work = self.data.pass_work
+        if self.is_ill_conditioned and self.gram_work(True) < INFINITY:
+            self.use(self.gram_step, INFINITY)
+            self.gram_step.gram.precision = EXACT
+            return 0
         if self.prefers_gram(gram_work):
             return self.use(self.gram_step, INFINITY)
         if self.preconditioner is None:
@@ -103,27 +106,10 @@ cdef class Planner:
                 + SMOOTH_GRAM_PASSES * pass_work,
                 QUASI_NEWTON_PASSES * pass_work,
             ))
-        cdef double budget = min(3.0 * gram_work, LAST_RESORT_PATIENCE * 3.0 * self.gram_work(True))
+        cdef double budget = FACE_PATIENCE * self.gram_work(True)
         if self.data.offers_columns():
             return self.use(self.coordinate, budget)
         return self.use(self.conjugate_gradient, budget)
-
-    cdef int begin_at_null(self) except -1 nogil:
-        """Plain L2 on wide sparse rows starts in the dual."""
-        cdef index j
-        self.begin()
-        if not (
-            self.current == <void*> self.quasi_newton and self.penalty.l2 > 0.0
-            and self.data.offers_rows() and self.data.coordinates == NULL
-            and self.data.n_rows < DUAL_ROWS_PER_COLUMN * self.data.n_features
-        ):
-            return 0
-        for j in range(self.data.n_features):
-            if self.penalty.l2_weights[j] != 1.0:
-                return 0
-        with gil:
-            self.dual = DualStep(self.data, self.penalty, self.preconditioner)
-        return self.use(self.dual, INFINITY)
 
     cdef int resume(self, bint same_rows) except -1 nogil:
         """Go on with the same selection. A Gram matrix is kept; other rows get a new choice."""
@@ -138,9 +124,6 @@ cdef class Planner:
         """Replace an exhausted step. Returns false if there is nothing stronger."""
         if self.uses_gram():
             return False
-        if self.current == <void*> self.dual:
-            self.current = <void*> self.quasi_newton  # it has begun, and was held back
-            return True
         cdef double gram_work = self.gram_work(False), last_work = self.gram_work(True)
         cdef double upgrade_work = self.preconditioner.upgrade_work()
         cdef double forecast = (<Step> self.current).forecast

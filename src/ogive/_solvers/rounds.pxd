@@ -17,7 +17,7 @@ cdef class Rounds(Model):
 
     cdef int select(self, const double* gradient) except -1 nogil
     cdef int start_on_everything(self) except -1 nogil
-    cdef int begin_rounds(self, bint at_null) except -1 nogil
+    cdef int begin_rounds(self) except -1 nogil
     cdef int admit_violators(self, double level) except -1 nogil
     cdef int choose_working_set(self, index n_violators) except -1 nogil
     cdef index cheap_room(self) noexcept nogil

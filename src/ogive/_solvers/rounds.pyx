@@ -21,7 +21,7 @@ cdef class Rounds(Model):
 
     def __init__(self, Data data, factors, lower, upper, bint standardize):
         Model.__init__(self, data, factors, lower, upper, standardize)
-        self.selected_penalty, self.working_set = Penalty(), WorkingSet(self.penalty)
+        self.selected_penalty, self.working_set = Penalty(data.team), WorkingSet(self.penalty)
         self.planner = Planner(data, self.selected_penalty)
         self.newton = Newton(data, self.selected_penalty, self.planner)
 
@@ -40,11 +40,11 @@ cdef class Rounds(Model):
         self.working_set.reset()
         return self.select(NULL)
 
-    cdef int begin_rounds(self, bint at_null) except -1 nogil:
+    cdef int begin_rounds(self) except -1 nogil:
         """From a start that was evaluated on all coordinates."""
         cdef index size = self.data.size
         if self.penalty.l1 == 0.0:
-            return self.planner.begin_at_null() if at_null else self.planner.begin()
+            return self.planner.begin()
         if size <= ALL_AT_ONCE or self.data.holds_gram and self.planner.for_path:
             return self.planner.begin()
         self.gradient_is_true = self.newton.full_gradient(self.gradient, False)

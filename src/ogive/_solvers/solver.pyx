@@ -98,14 +98,14 @@ cdef class Solver(Rounds):
         ):
             self.start_at_null()
             self.start_on_everything()
-            at_null, subsampled = True, False
+            subsampled = False
         if not (
             isfinite(self.newton.point.loss)
             and all_finite(self.newton.point.gradient, self.data.size)
         ):
             return False
         if not subsampled:
-            self.begin_rounds(at_null)
+            self.begin_rounds()
         elif not self.working_set.is_everything:
             self.gradient_is_true = self.newton.full_gradient(self.gradient, False)
             self.admit_violators(1.0)
@@ -121,7 +121,7 @@ cdef class Solver(Rounds):
         self.newton.begin(NULL, NULL, True)
         self.start_on_everything()
         if isfinite(self.newton.point.objective):
-            self.begin_rounds(False)
+            self.begin_rounds()
             self.approach(goal)
             arrived = self.newton.approach(goal, False)
             self.newton.store(self.coef)
@@ -190,6 +190,10 @@ cdef class Solver(Rounds):
     def expect_path(self):
         """Say that many strengths will follow, which makes a Gram matrix worth more."""
         self.planner.for_path = True
+
+    def expect_ill_conditioning(self):
+        """Say that only an exact Gram matrix is worth trying."""
+        self.planner.is_ill_conditioned = True
 
     def separating_columns(self):
         """After a fit that ended as SEPARATED: the columns along which it runs away."""

@@ -26,4 +26,5 @@ cdef class ConjugateGradients(Workspace):
     cdef int precondition(self, double* out) except -1 nogil
     cdef int advance(self) except -1 nogil
     cdef int turn(self) except -1 nogil
+    cdef void add(self, double* out, double scale, const double* vector) noexcept nogil
     cdef bint is_within(self, const double* limits) noexcept nogil

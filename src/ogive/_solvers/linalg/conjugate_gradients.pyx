@@ -5,8 +5,7 @@ The products go through X, so they see a direction that is too weak for any Gram
 
 from libc.math cimport INFINITY, fabs
 
-from ogive._runtime cimport blas
-from ogive._runtime.vectors cimport clear
+from ogive._runtime.long_vectors cimport assign, combine, dot
 
 
 cdef class ConjugateGradients(Workspace):
@@ -21,8 +20,8 @@ cdef class ConjugateGradients(Workspace):
         self.reserve(&self.residual, 5 * size)
         self.solution, self.image = self.residual + size, self.residual + 2 * size
         self.search, self.product = self.residual + 3 * size, self.residual + 4 * size
-        clear(self.solution + first, size - first)
-        clear(self.image + first, size - first)
+        assign(self.data.team, self.solution + first, NULL, size - first)
+        assign(self.data.team, self.image + first, NULL, size - first)
         self.first, self.decrease, self.fall = first, 0.0, 0.0
         return 0
 
@@ -32,7 +31,7 @@ cdef class ConjugateGradients(Workspace):
 
     cdef int start_on_intercepts(self, const double* diagonal) except -1 nogil:
         """After a `reset` from the first intercept. These products need not read X."""
-        clear(self.search, self.first)
+        assign(self.data.team, self.search, NULL, self.first)
         self.preconditioner, self.face, self.jacobi = NULL, NULL, diagonal
         return self.precondition(self.search)
 
@@ -45,7 +44,7 @@ cdef class ConjugateGradients(Workspace):
         else:
             for i in range(first, size):
                 out[i] = self.residual[i] / self.jacobi[i] if self.jacobi[i] > 0.0 else 0.0
-        self.error = blas.dot(self.residual + first, out + first, size - first)
+        self.error = dot(self.data.team, self.residual + first, out + first, size - first)
         return 0
 
     cdef int advance(self) except -1 nogil:
@@ -57,15 +56,17 @@ cdef class ConjugateGradients(Workspace):
             self.data.intercept_product(self.search, self.product)
         else:
             self.data.hessian_product(self.search, self.product)
-        cdef double curvature = blas.dot(self.search + first, self.product + first, count)
+        cdef double curvature = dot(
+            self.data.team, self.search + first, self.product + first, count
+        )
         if self.preconditioner != NULL:
             curvature += self.penalty.l2_norm(self.search)
         cdef double length = self.error / curvature
         if not 0.0 < length < INFINITY:
             return False
-        blas.add_scaled(self.solution + first, length, self.search + first, count)
-        blas.add_scaled(self.image + first, length, self.product + first, count)
-        blas.add_scaled(self.residual + first, -length, self.product + first, count)
+        self.add(self.solution, length, self.search)
+        self.add(self.image, length, self.product)
+        self.add(self.residual, -length, self.product)
         if self.preconditioner != NULL:
             self.penalty.add_l2(self.search, -length * self.penalty.l2, self.residual)
         self.decrease += 0.5 * length * self.error
@@ -74,15 +75,18 @@ cdef class ConjugateGradients(Workspace):
 
     cdef int turn(self) except -1 nogil:
         """Find the next direction, and the `error` that is left."""
-        cdef index i
         cdef double previous = self.error
-        cdef double* search = self.search
-        cdef double* scaled = self.product
-        self.precondition(scaled)
-        cdef double ratio = self.error / previous
-        for i in range(self.first, self.data.size):
-            search[i] = scaled[i] + ratio * search[i]
+        cdef double* search = self.search + self.first
+        self.precondition(self.product)
+        combine(
+            self.data.team, search, self.product + self.first, self.error / previous, search,
+            self.data.size - self.first,
+        )
         return 0
+
+    cdef void add(self, double* out, double scale, const double* vector) noexcept nogil:
+        out, vector = out + self.first, vector + self.first
+        combine(self.data.team, out, out, scale, vector, self.data.size - self.first)
 
     cdef bint is_within(self, const double* limits) noexcept nogil:
         """Whether no residual on the face is larger than its limit."""

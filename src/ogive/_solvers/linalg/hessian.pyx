@@ -1,10 +1,25 @@
 """The interface of a stand-in for the Hessian."""
 
-from ogive._runtime cimport blas
+from ogive._runtime.long_vectors cimport combine, dot, over
 from ogive._runtime.vectors cimport largest, uniform
 
 cdef enum:
     SAMPLED_COLUMNS = 256
+
+cdef struct Centring:
+    double* gradient
+    const double* means
+    const int* groups
+    index n_features
+    double sign
+
+
+cdef double centre_range(void* context, index first, index last) noexcept nogil:
+    cdef Centring of = (<Centring*> context)[0]
+    cdef index i
+    for i in range(first, last):
+        of.gradient[i] -= of.sign * of.means[i] * of.gradient[of.n_features + of.groups[i]]
+    return 0.0
 
 
 cdef class Hessian(Workspace):
@@ -43,19 +58,18 @@ cdef class Hessian(Workspace):
     # A sign of −1 gives the inverse.
 
     cdef void centre_gradient(self, double* gradient, double sign) noexcept nogil:
-        cdef index place, count = self.data.n_selected_features
-        cdef const int* groups = self.data.groups
+        cdef index count = self.data.n_selected_features
+        cdef Centring centring = Centring(gradient, self.means, self.data.groups, count, sign)
         if self.data.intercept and self.data.n_outputs == 1:
-            blas.add_scaled(gradient, -sign * gradient[count], self.means, count)
+            combine(self.data.team, gradient, gradient, -sign * gradient[count], self.means, count)
         elif self.data.intercept:
-            for place in range(count):
-                gradient[place] -= sign * self.means[place] * gradient[count + groups[place]]
+            over(self.data.team, centre_range, &centring, count, 1)
 
     cdef void uncentre_step(self, double* step, double sign) noexcept nogil:
         cdef index place, count = self.data.n_selected_features
         cdef const int* groups = self.data.groups
         if self.data.intercept and self.data.n_outputs == 1:
-            step[count] -= sign * blas.dot(self.means, step, count)
+            step[count] -= sign * dot(self.data.team, self.means, step, count)
         elif self.data.intercept:
             for place in range(count):
                 step[count + groups[place]] -= sign * self.means[place] * step[place]

@@ -3,7 +3,7 @@
 from libc.math cimport INFINITY, fabs
 
 from ogive._data.base cimport Data
-from ogive._runtime.vectors cimport copy
+from ogive._runtime.long_vectors cimport add_product, assign
 from ogive._solvers.gauge cimport remove_gauge
 from ogive._solvers.penalty cimport Penalty
 
@@ -11,7 +11,7 @@ cdef double STALE_DRIFT = 1.0  # a row's curvature has changed by a factor e
 cdef double PASSES_BETWEEN_REFRESHES = 12.0  # a refresh costs about two
 cdef double FIRST_WAIT = 2.0  # passes, for a pooled block, whose refreshes are cheap and gain most
 # Of the diagonal, beside L2. It overrates wide data's curvature, since most directions have none.
-cdef double DIAGONAL_SHARE = 0.1
+cdef double DIAGONAL_SHARE = 0.07
 cdef double POOLED_PASSES = 16.0  # the most that a pooled block and ten solves may cost
 
 
@@ -42,7 +42,9 @@ cdef class Preconditioner(Hessian):
             or 3.0 * self.data.size**2 < self.data.pass_work
         ):
             return INFINITY
-        return INFINITY if self.upgraded else self.blocks.work(self.data.n_outputs)
+        if self.upgraded or self.ready and self.heavy != NULL:  # a block would lose those columns
+            return INFINITY
+        return self.blocks.work(self.data.n_outputs)
 
     cdef void upgrade(self) noexcept nogil:
         self.n_blocks, self.upgraded, self.ready = self.data.n_outputs, True, False
@@ -82,6 +84,8 @@ cdef class Preconditioner(Hessian):
             curvature = max(curvature, level * self.penalty.l2_weights[i])
             if self.penalty.l2_at(i) > 0.0:
                 curvature = share * curvature + self.penalty.l2_at(i)
+            elif self.penalty.l2 > 0.0 and self.data.n_outputs == 1:
+                curvature *= share  # or it would become a slow direction as the curvature fades
             self.inverses[i] = 1.0 / curvature if curvature > 1e-300 else 0.0
         if self.heavy_block.build(self.diagonal):
             self.heavy = self.heavy_block.marks
@@ -111,14 +115,17 @@ cdef class Preconditioner(Hessian):
 
     cdef int solve(self, const double* right, const char* face, double* out) except -1 nogil:
         cdef index i, size = self.data.size
-        cdef const double* inverses = self.inverses
-        copy(out, right, size)
+        cdef index first = self.data.n_selected_features if self.n_blocks else 0
+        assign(self.data.team, out, right, size)
         if self.centred:
             self.centre_gradient(out, 1.0)
         if self.n_blocks:
             self.blocks.solve(out)
-        for i in range(self.data.n_selected_features if self.n_blocks else 0, size * self.centred):
-            out[i] *= inverses[i]
+        if self.centred:
+            add_product(
+                self.data.team, out + first, NULL, 1.0, self.inverses + first, out + first,
+                size - first,
+            )
         if self.heavy != NULL:
             self.heavy_block.solve(face, out)
         for i in range(size if face != NULL else 0):

@@ -17,12 +17,14 @@ cdef class Quadratic(Workspace):
     cdef double* direction
     cdef double* product
     cdef char* free
+    cdef char* entering
 
     cdef int resize(self, index size) except -1 nogil
     cdef int minimise(self, const double* start, const double* gradient) except -1 nogil
     cdef int search_faces(self, const double* start, const double* gradient) except -1 nogil
     cdef double decrease_from(self, const double* start, const double* gradient) noexcept nogil
-    cdef double sweep(self, bint kinks_only, index* n_changes) noexcept nogil
+    cdef bint admit(self) noexcept nogil
+    cdef bint sweep(self) noexcept nogil
     cdef bint factor_face(self) noexcept nogil
     cdef bint descend_on_face(self) noexcept nogil
     cdef void multiply(self, const double* vector, double* out) noexcept nogil

@@ -4,15 +4,18 @@ Coordinate descent finds which coordinates leave their kinks. A Cholesky solve t
 on that face, however correlated the columns are.
 """
 
-from libc.math cimport fabs
+from libc.math cimport INFINITY, fabs, nextafter
+from libc.string cimport memset
 
 from ogive._runtime cimport blas
-from ogive._runtime.vectors cimport clear, copy
+from ogive._runtime.vectors cimport clear, copy, largest
 
 cdef enum:
     MAX_ROUNDS = 500
     OPENING_SWEEPS = 12  # more would cost more than the changes of face that they save
 
+cdef double LEAST_ROOM = 16
+cdef double ROOM = 0.06
 cdef double NEGLIGIBLE_GAIN = 1e-9  # of the decrease so far; ends ties between equal columns
 
 
@@ -30,6 +33,7 @@ cdef class Quadratic(Workspace):
         self.x, self.slope = self.scales + size, self.scales + 2 * size
         self.direction, self.product = self.scales + 3 * size, self.scales + 4 * size
         self.free = <char*> (self.scales + 5 * size)
+        self.entering = self.free + size
         return self.cholesky.attach(self.hessian, self.scales, size)
 
     cdef int minimise(self, const double* start, const double* gradient) except -1 nogil:
@@ -48,12 +52,12 @@ cdef class Quadratic(Workspace):
         return True
 
     cdef int search_faces(self, const double* start, const double* gradient) except -1 nogil:
-        cdef index _, n_changes
-        cdef double gain
+        cdef index _
+        cdef double last = -INFINITY
         for _ in range(0 if self.cholesky.valid else OPENING_SWEEPS):
-            self.sweep(False, &n_changes)
-            if n_changes == 0:
+            if not self.sweep():
                 break
+        memset(self.entering, 0, self.size)
         for _ in range(MAX_ROUNDS):
             while True:
                 if self.size > 100:
@@ -62,13 +66,26 @@ cdef class Quadratic(Workspace):
                     return False
                 if self.descend_on_face():
                     break
-            gain = self.sweep(True, &n_changes)
             self.decrease = self.decrease_from(start, gradient)
-            if not gain > NEGLIGIBLE_GAIN * fabs(self.decrease):
+            if not self.decrease > last or not self.admit():
                 break
-            if n_changes > 2:
-                self.sweep(False, &n_changes)  # sends most false starters back
+            last = self.decrease
         return True
+
+    cdef bint admit(self) noexcept nogil:
+        """Mark the coordinates on kinks that would gain most. Returns whether there are any."""
+        cdef index i, count = 0, room = <index> (LEAST_ROOM + ROOM * self.cholesky.n_rows)
+        cdef double* gains = self.direction
+        cdef double slope, least = NEGLIGIBLE_GAIN * fabs(self.decrease)
+        for i in range(self.size):
+            slope = 0.0 if self.free[i] else self.penalty.slope(i, self.x[i], self.slope[i])
+            gains[i] = self.product[count] = slope * (slope / self.hessian[i * self.size + i])
+            count += gains[i] > least
+        if count > room:
+            least = nextafter(largest(self.product, count, room - 1), 0.0)
+        for i in range(self.size):
+            self.entering[i] = gains[i] > least
+        return count > 0
 
     cdef double decrease_from(self, const double* start, const double* gradient) noexcept nogil:
         cdef double change = self.penalty.l1_change(start, self.x)
@@ -77,31 +94,30 @@ cdef class Quadratic(Workspace):
             change += 0.5 * (gradient[i] + self.slope[i]) * (self.x[i] - start[i])
         return -change
 
-    cdef double sweep(self, bint kinks_only, index* n_changes) noexcept nogil:
-        """One round of coordinate descent. Counts moves to or from a kink; returns the gain."""
+    cdef bint sweep(self) noexcept nogil:
+        """One round of coordinate descent. Returns whether any moved to or from a kink."""
         cdef index i, size = self.size
-        cdef double old, new, curvature, gain = 0.0
-        cdef bint stuck
-        n_changes[0] = 0
+        cdef double old, new, curvature
+        cdef bint changed = False
         for i in range(size):
             old = self.x[i]
-            stuck = self.penalty.on_kink(i, old)
-            if kinks_only and not stuck or self.penalty.slope(i, old, self.slope[i]) == 0.0:
+            if self.penalty.slope(i, old, self.slope[i]) == 0.0:
                 continue
             curvature = self.hessian[i * size + i] + self.cholesky.damping * self.scales[i]
             new = self.penalty.prox(i, old - self.slope[i] / curvature, 1.0 / curvature)
             if new != old:
                 blas.add_scaled(self.slope, new - old, self.hessian + i * size, size)
                 self.x[i] = new
-                gain += 0.5 * curvature * (new - old) * (new - old)
-                n_changes[0] += stuck != self.penalty.on_kink(i, new)
+                changed |= self.penalty.on_kink(i, old) != self.penalty.on_kink(i, new)
                 self.work += 10.0 + 0.1 * size
-        return gain
+        return changed
 
     cdef bint factor_face(self) noexcept nogil:
         cdef index i
         for i in range(self.size):
-            self.free[i] = self.penalty.smooth or not self.penalty.on_kink(i, self.x[i])
+            self.free[i] = self.penalty.smooth or self.entering[i] or (
+                not self.penalty.on_kink(i, self.x[i])
+            )
         cdef bint definite = self.cholesky.cover(self.free)
         self.work += 100.0 + 0.4 * self.cholesky.n_rows * self.size
         return definite
@@ -116,6 +132,13 @@ cdef class Quadratic(Workspace):
         for i in range(size):
             direction[i] = -self.penalty.slope(i, self.x[i], self.slope[i])
         self.cholesky.solve(direction, direction)
+        for i in range(size):
+            if self.entering[i]:
+                rate = direction[i] * self.penalty.slope(i, self.x[i], self.slope[i])
+                self.entering[i], whole = rate < 0.0, whole and rate < 0.0
+        if not whole:
+            return False
+        memset(self.entering, 0, size)
         self.multiply(direction, self.product)
         while True:
             length, blocker = remaining, -1

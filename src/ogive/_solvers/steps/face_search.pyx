@@ -68,6 +68,8 @@ cdef class FaceSearch(Workspace):
             total += gain
             if admits and gain <= 0.25 * total and self.solver.decrease <= total:
                 break
+            if total > point.objective:  # the model is no guide this far out
+                break
             admits = not hessian.is_matrix or not 0.0 < gain < 0.99 * self.solver.decrease
         return total
 

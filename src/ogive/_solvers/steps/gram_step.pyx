@@ -1,5 +1,6 @@
 """Steps from a Gram matrix, which is kept until a new one would pay for itself."""
 
+from libc.float cimport FLT_EPSILON
 from libc.math cimport INFINITY, log, sqrt
 
 from ogive._data.base cimport Data, GramPlan, step_curvature
@@ -15,6 +16,7 @@ cdef double CRAWL = 0.5  # the least share of the last step's gain
 cdef double IMBALANCED_LOSS = 0.45  # a null model below it has rare, badly misclassified rows
 cdef double CAUTIOUS_FLOOR = 0.15  # of the curvature: no row then asks for a step of more than 7
 cdef double NOISY_DECREASE = 1e-17  # of the objective; so small a step teaches BFGS rounding
+cdef double FLOAT32_DISTANCE = 300.0  # times the aim; from closer, one step may get there
 cdef double WILD_DRIFT = 30.0  # an outlier has moved, and the old curvature may be all its own
 
 
@@ -47,7 +49,12 @@ cdef class GramStep(Step):
             self.solve(point)
         if self.exhausted:
             return INFINITY
+        self.wants_float32 = not self.gram.is_weak() and (
+            self.data.n_outputs > 1  # with one, there are too few passes to repay a copy of X
+            or self.data.epsilon == FLT_EPSILON and self.decrease > FLOAT32_DISTANCE * aim
+        )
         if self.refines or self.gram.is_weak() and self.is_crawling(point):
+            self.data.set_rough(False)
             self.decrease += self.faces.improve(
                 point, self.gram, self.decrease, self.minimiser, True
             )

@@ -3,7 +3,7 @@
 from libc.math cimport INFINITY
 
 from ogive._data.base cimport Data
-from ogive._runtime cimport blas
+from ogive._runtime.long_vectors cimport dot
 from ogive._runtime.vectors cimport copy
 from ogive._runtime.workspace cimport index
 from ogive._solvers.certificate cimport price
@@ -22,7 +22,7 @@ cdef class MatrixFreeStep(Step):
         self.hessian = self.preconditioner = preconditioner
 
     cdef int begin(self) except -1 nogil:
-        self.exhausted, self.faces.patience, self.wants_float32 = False, 1, self.penalty.smooth
+        self.exhausted, self.faces.patience = False, 1
         self.reserve(&self.slopes, self.data.size)
         return self.reserve(&self.scaled, self.data.size)
 
@@ -31,12 +31,15 @@ cdef class MatrixFreeStep(Step):
         cdef index i, size = self.data.size
         cdef const double* slopes = point.gradient
         self.preconditioner.keep_current(point)
+        self.wants_float32 = self.hessian.heavy == NULL and (
+            self.penalty.smooth or self.data.n_outputs > 1
+        )
         if not self.penalty.smooth:
             for i in range(size):
                 self.slopes[i] = self.penalty.slope(i, point.coef[i], point.gradient[i])
             slopes = self.slopes
         self.preconditioner.solve(slopes, NULL, self.scaled)
-        self.decrease = 0.5 * blas.dot(slopes, self.scaled, size)
+        self.decrease = 0.5 * dot(self.data.team, slopes, self.scaled, size)
         if not self.decrease < INFINITY:
             return INFINITY
         self.needed = aim / ((LOOSENESS if self.for_proof else SHORTFALL) * self.decrease)

@@ -6,19 +6,21 @@ products, and a step takes one preconditioner solve and two threaded sweeps over
 
 from libc.math cimport INFINITY, log
 
-from ogive._runtime cimport blas
+from ogive._runtime cimport blas, long_vectors
 from ogive._runtime.vectors cimport ceil_divide
 from ogive._runtime.workspace cimport index
 from ogive._solvers.point cimport Point
 from ogive._solvers.steps.matrix_free cimport MatrixFreeStep
 
 cdef enum:
-    MEMORY = 6  # pairs kept
+    MEMORY = 5  # pairs kept
     WINDOW = 3  # steps over which the rate of progress is judged
     BLOCK = 8192  # coordinates to a task; the gradient's block stays in cache
 
-cdef double CONJUGATE_PASSES = 40.0  # with more to go, conjugate gradients' cheaper products win
+cdef double CONJUGATE_PASSES = 100.0  # with more to go, conjugate gradients' cheaper products win
 cdef double QUADRATIC_DRIFT = 0.3  # but only once a step hardly changes the curvature
+cdef double HEAVY_PATIENCE = 3.0  # with heavy columns, the Gram matrix must be exact and often new
+cdef double HOME_PASSES = 30.0  # with fewer to go, a new diagonal is not worth losing the pairs
 cdef double LINE_PASSES = 0.25  # the most that the best length of a well-scaled step is worth
 
 
@@ -158,7 +160,9 @@ cdef class QuasiNewtonStep(MatrixFreeStep):
         if self.n_steps > WINDOW and self.needed < 1.0:
             rate = max(log(earlier / decrease) / WINDOW, 0.05)
             self.forecast = -log(self.needed) / rate * self.pass_work()
-            if self.forecast > self.allowance or (
+            if self.forecast < HOME_PASSES * self.pass_work() and not self.preconditioner.n_blocks:
+                self.preconditioner.spent = min(self.preconditioner.spent, self.preconditioner.wait - 2.0)
+            if self.forecast > self.allowance * (HEAVY_PATIENCE if self.hessian.heavy else 1.0) or (
                 self.forecast > CONJUGATE_PASSES * self.pass_work()
                 and self.data.drift < QUADRATIC_DRIFT
             ):
@@ -166,11 +170,11 @@ cdef class QuasiNewtonStep(MatrixFreeStep):
 
     cdef int learn(self, Point* old, Point* new) except -1 nogil:
         self.newest, self.n_pairs = self.slot(-1), min(self.n_pairs + 1, <index> MEMORY)
-        cdef index i, size = self.data.size
+        cdef index size = self.data.size
         cdef double* step = self.history + 2 * self.newest * size
-        for i in range(size):
-            step[i], step[size + i] = new.coef[i] - old.coef[i], self.scaled[i]
-        self.products[2 * self.newest] = blas.dot(step, old.gradient, size)
+        long_vectors.combine(self.data.team, step, new.coef, -1.0, old.coef, size)
+        long_vectors.assign(self.data.team, step + size, self.scaled, size)
+        self.products[2 * self.newest] = long_vectors.dot(self.data.team, step, old.gradient, size)
         self.pending, self.learnt_at = True, new.objective
         return MatrixFreeStep.learn(self, old, new)
 

@@ -13,7 +13,7 @@ cdef class Step(Workspace):
     cdef double budget, forecast  # work that it may still spend, and that it expects to need
     cdef bint exhausted
     cdef bint wants_line  # the last proposal is a direction, whose best length is worth finding
-    cdef bint wants_float32  # the steps are many and their passes dear
+    cdef bint wants_float32  # as of the last estimate, that would save time and lose nothing
     cdef bint for_proof  # a proof will follow, so the estimate should foresee its bound
 
     cdef int begin(self) except -1 nogil
