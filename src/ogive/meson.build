@@ -27,11 +27,11 @@ support = custom_target(
 py.extension_module('cython_support', support, subdir: 'ogive/_runtime', install: true)
 
 modules = {
-  '_runtime': ['blas', 'factorise', 'long_vectors', 'team', 'workspace'],
-  '_kernels': ['cpu', 'loss', 'matrix', 'ranking', 'structure'],
+  '_runtime': ['blas', 'factorise', 'long_vectors', 'team', 'tiled_gram', 'workspace'],
+  '_kernels': ['cpu', 'loss', 'matrix', 'ranking', 'stacked', 'structure'],
   '_data': [
     'access', 'base', 'chunked', 'cross_products', 'gram_builder', 'line', 'memory',
-    'normal_equations', 'one_pass', 'passes', 'sweep',
+    'normal_equations', 'one_pass', 'passes', 'row_sampler', 'sweep',
   ],
   '_solvers': [
     'batch', 'certificate', 'dependence', 'descent', 'gauge', 'line_search', 'model', 'newton',

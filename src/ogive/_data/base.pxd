@@ -36,6 +36,7 @@ cdef class Data(Workspace):
     cdef readonly Team team
     cdef readonly index n_rows, n_features, n_outputs, n_coordinates
     cdef readonly bint intercept, quadratic, sparse
+    cdef bint has_gauge  # the outputs are classes, so only their differences count
     cdef readonly double total_weight, null_loss, baseline
     cdef double* null_intercepts
     cdef const double* shift

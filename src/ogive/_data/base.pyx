@@ -23,6 +23,7 @@ cdef class Data(Workspace):
     ) except -1:
         self.n_rows, self.n_features, self.n_outputs = n_rows, n_features, n_outputs
         self.intercept, self.stride, self.curvature = intercept, 1, step_curvature()
+        self.has_gauge = n_outputs > 1
         self.n_coordinates = (n_features + intercept) * n_outputs
         return self.reserve(&self.null_intercepts, n_outputs)
 
@@ -97,8 +98,8 @@ cdef class Data(Workspace):
         raise NotImplementedError
 
     cdef int diagonal(self, double* sums, double* squares) except -1 nogil:
-        """Σ curvature·x and Σ curvature·x²: the Hessian's intercept row and its diagonal.
-        `squares` may be NULL."""
+        """The Hessian's intercept row and its diagonal, for which `squares` may be NULL:
+        Σ curvature·x and Σ curvature·x²."""
         raise NotImplementedError
 
     cdef int hessian_product(self, const double* vector, double* out) except -1 nogil:

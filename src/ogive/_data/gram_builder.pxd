@@ -1,26 +1,9 @@
 from ogive._data.base cimport Data, GramPlan
 from ogive._data.passes cimport Passes
-from ogive._data.sweep cimport Visit, Visitor
+from ogive._data.row_sampler cimport RowSampler
+from ogive._data.sweep cimport Visit
 from ogive._kernels.matrix cimport Tile
 from ogive._runtime.workspace cimport Workspace, index
-
-
-cdef class RowSampler(Workspace):
-    cdef Passes passes
-    cdef bint sized
-    cdef double* column_scales
-    cdef double* row_sizes
-    cdef double intercept_scale, rate
-    cdef index skip, output
-
-    cdef int aim(self, double n_rows) except -1 nogil
-    cdef int run(self, Visitor visitor, index length, bint reads_matrix) except -1 nogil
-    cdef void pool_curvature(self, Visit* visit) noexcept nogil
-    cdef double curvature(self, const double* diagonal) noexcept nogil
-
-    cdef inline double chance(self, index row, double curvature) noexcept nogil:
-        cdef double size = min(self.row_sizes[row], 1e300) + self.intercept_scale
-        return min(self.rate * curvature * size, 1.0)
 
 
 cdef class GramBuilder(Workspace):
@@ -28,7 +11,7 @@ cdef class GramBuilder(Workspace):
     cdef RowSampler sampler
     cdef Tile layout
     cdef index output, tile_rows, n_mapped
-    cdef bint sampling, by_pairs, in_place
+    cdef bint sampling, by_pairs, in_place, by_output
     cdef index* columns
     cdef index* places
     cdef int* groups
@@ -43,4 +26,6 @@ cdef class GramBuilder(Workspace):
     cdef void map_columns(self, bint mapped) noexcept nogil
     cdef void visit(self, Visit* visit) noexcept nogil
     cdef void flush(self, Tile* tile, double* space, double* sums) noexcept nogil
-    cdef void write_part(self, double scale, double* out, index size) noexcept nogil
+    cdef void gather(self, Tile tile, index first, index count, double* space) noexcept nogil
+    cdef void add_chunks(self, index top) noexcept nogil
+    cdef void write_strip(self, index top, double scale, double* out, index size) noexcept nogil

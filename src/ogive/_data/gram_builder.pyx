@@ -3,102 +3,56 @@
 from libc.math cimport sqrt
 
 from ogive._data.base cimport POOLED, WHOLE
+from ogive._data.row_sampler cimport SCAN_ROWS
 from ogive._data.sweep cimport MAX_CHUNKS, Pass
 from ogive._kernels.matrix cimport MAX_TILE_ROWS
 from ogive._runtime cimport blas
-from ogive._runtime.vectors cimport uniform
+from ogive._runtime.tiled_gram cimport add_gram_in_tiles
+from ogive._runtime.vectors cimport ceil_divide, uniform
 
 cdef enum:
     COUPLING = WHOLE  # the part of the whole matrix outside the outputs' own blocks
     TILE_ENTRIES = 4096  # a narrow tile stays in the L1 cache
     WIDE_TILE = 200  # from here syrk gains from more rows
-    SCAN_ROWS = 256  # whose curvature is looked at together
-    MAX_RATE_TRIALS = 8
+    GATHERED_ROWS = 16  # by one task
+    STRIP = 32  # rows of the result; written in squares, so that the transposed ones hit the cache
     FREE_PARTIAL_ENTRIES = 1 << 18  # partial sums up to this size are outside the memory budget
 
 cdef double FLOP_WORK = 1.0 / 80  # nanoseconds for a float64 operation in syrk
 cdef double SINGLE_FLOOR = 1e-30  # smaller curvature would make float32 subnormals
+cdef double BY_OUTPUT_WIDTH = 700  # from here threads share one sum; narrower tiles of it are slow
 
+cdef struct Gathering:
+    void* builder
+    Tile* tile
+    double* space
 
-cdef void visit_column_scales(void* owner, Visit* visit) noexcept nogil:
-    if visit.number % (<RowSampler> owner).skip == 0:
-        (<RowSampler> owner).pool_curvature(visit)
-        (<RowSampler> owner).passes.add_powers(visit, (<RowSampler> owner).passes.view, True)
-
-
-cdef void visit_leverages(void* owner, Visit* visit) noexcept nogil:
-    cdef double total = 0.0
-    cdef index i
-    (<RowSampler> owner).pool_curvature(visit)
-    for i in range(visit.block.stop - visit.block.start):
-        total += (<RowSampler> owner).chance(visit.block.start + i, visit.values[i])
-    visit.tally.total += total
-
-
-cdef class RowSampler(Workspace):
-    """Picks a row by its curvature times its squared length, with columns scaled alike.
-
-    That estimates its leverage, so outliers and the rows of a rare column are always taken.
-    """
-
-    def __init__(self, Passes passes):
-        self.passes = passes
-
-    cdef int aim(self, double n_rows) except -1 nogil:
-        """Set `rate`, so that min(1, rate · curvature · size) adds up to about `n_rows`."""
-        cdef index j, _, p = self.passes.view.n_columns
-        cdef double shortfall
-        if not self.sized:
-            self.reserve(&self.column_scales, p + 1)
-            self.reserve(&self.row_sizes, self.passes.loss.n_rows)
-            # Rough scales will do. A column that they miss makes its rows certain.
-            self.skip = 8 if self.passes.view.block_rows(1) * 64 < self.passes.loss.n_rows else 1
-            self.run(visit_column_scales, 2 * (p + 1), True)
-            self.passes.sweep.collect(self.column_scales, p + 1, p + 1, self.skip)
-            for j in range(p + 1):
-                self.column_scales[j] = 1.0 / max(self.column_scales[j], 1e-300)
-            self.intercept_scale = self.column_scales[p]
-            self.passes.multiply(self.column_scales, True, self.row_sizes)
-            self.sized = True
-        self.rate = n_rows / (p + 1)  # each column's leverages add up to about 1
-        for _ in range(MAX_RATE_TRIALS):  # rows that are certain use less than their share
-            self.run(visit_leverages, 0, False)
-            shortfall = n_rows / max(self.passes.sweep.tally.total, 1.0)
-            self.rate *= shortfall
-            if shortfall < 2.0:
-                break
-        return 0
-
-    cdef int run(self, Visitor visitor, index length, bint reads_matrix) except -1 nogil:
-        cdef Pass job = Pass(
-            visitor, <void*> self, SCAN_ROWS, self.passes.loss.n_outputs, 0, length, MAX_CHUNKS,
-            self.passes.loss.row_work * self.passes.loss.n_rows,
-        )
-        if reads_matrix:
-            job.block_rows = self.passes.view.block_rows(1)
-            job.work = self.passes.work(self.passes.view)
-        return self.passes.sweep.run(job)
-
-    cdef void pool_curvature(self, Visit* visit) noexcept nogil:
-        """One curvature for each row of the block, in `values`: `output`'s, or the mean."""
-        cdef index i, width = self.passes.loss.n_outputs
-        self.passes.loss.diagonal(visit.block.start, visit.block.stop, visit.values)
-        visit.block.width = 1
-        for i in range(visit.block.stop - visit.block.start if width > 1 else 0):
-            visit.values[i] = self.curvature(visit.values + i * width)
-
-    cdef double curvature(self, const double* diagonal) noexcept nogil:
-        cdef index k, width = self.passes.loss.n_outputs
-        cdef double total = 0.0
-        if self.output >= 0:
-            return diagonal[self.output]
-        for k in range(width):
-            total += diagonal[k]
-        return total / (width - 1)
+cdef struct Writing:
+    void* builder
+    double scale
+    double* out
+    index size
 
 
 cdef void visit_gram(void* owner, Visit* visit) noexcept nogil:
     (<GramBuilder> owner).visit(visit)
+
+
+cdef void gather_task(void* context, index number, int slot) noexcept nogil:
+    cdef Gathering* job = <Gathering*> context
+    cdef index first = number * GATHERED_ROWS
+    (<GramBuilder> job.builder).gather(
+        job.tile[0], first, min(job.tile.n_rows - first, <index> GATHERED_ROWS), job.space
+    )
+
+
+cdef void add_task(void* builder, index number, int slot) noexcept nogil:
+    (<GramBuilder> builder).add_chunks(number * STRIP)
+
+
+cdef void write_task(void* context, index number, int slot) noexcept nogil:
+    cdef Writing* job = <Writing*> context
+    (<GramBuilder> job.builder).write_strip(number * STRIP, job.scale, job.out, job.size)
 
 
 cdef class GramBuilder(Workspace):
@@ -200,9 +154,9 @@ cdef class GramBuilder(Workspace):
         job.scratch_size = 1 + self.tile_rows * (1 + self.layout.n_groups)
         job.scratch_size += width * (2 if self.by_pairs else self.tile_rows)
         job.max_chunks = max(self.passes.view.n_entries // 32, FREE_PARTIAL_ENTRIES) // job.length
-        if self.passes.view.n_entries > job.length // 16:  # two threads are worth a second copy
-            job.max_chunks = min(max(job.max_chunks, 2), MAX_CHUNKS)
-        else:
+        job.max_chunks = min(max(job.max_chunks, 2), MAX_CHUNKS)  # two threads repay a second copy
+        self.by_output = width >= BY_OUTPUT_WIDTH and not self.by_pairs
+        if self.by_output or self.passes.view.n_entries <= job.length // 16:
             job.max_chunks = 1
         if self.passes.view.sparse:
             self.reserve_ints(&self.next_use, width)
@@ -216,8 +170,10 @@ cdef class GramBuilder(Workspace):
         if self.passes.view.sparse:
             self.map_columns(False)
             self.n_mapped = p
-        self.write_part(scale, out, size)
-        return 0
+        cdef Writing writing = Writing(<void*> self, scale, out, size)
+        cdef index n_strips = ceil_divide(width, STRIP), n_added = self.passes.sweep.n_chunks - 1
+        self.passes.sweep.team.run(add_task, <void*> self, n_strips, 0.2 * n_added * job.length)
+        return self.passes.sweep.team.run(write_task, &writing, n_strips, width * width)
 
     cdef void visit(self, Visit* visit) noexcept nogil:
         """Add the block's chosen rows to the thread's tile, which lives on in its scratch."""
@@ -261,44 +217,65 @@ cdef class GramBuilder(Workspace):
         filled[0] = tile.n_rows
 
     cdef void flush(self, Tile* tile, double* space, double* sums) noexcept nogil:
-        cdef index r, a
-        cdef double factor
+        cdef Gathering gathering = Gathering(<void*> self, tile, space)
+        cdef index count = tile.n_rows, width = tile.n_columns
         if self.by_pairs:
             self.passes.view.add_pairs(tile, sums, space)
+        elif self.by_output:
+            self.passes.sweep.team.share_out(
+                gather_task, &gathering, ceil_divide(count, GATHERED_ROWS), count * width
+            )
+            add_gram_in_tiles(self.passes.sweep.team, space, sums, count, width, tile.single)
         else:
-            self.passes.view.gather(tile, space)
-            for a in range(tile.n_features, tile.n_columns):
-                for r in range(tile.n_rows):
-                    factor = tile.factors[r * tile.n_groups + tile.groups[a]]
-                    if tile.single:
-                        (<float*> space)[r * tile.n_columns + a] = <float> factor
-                    else:
-                        space[r * tile.n_columns + a] = factor
-            blas.add_gram(space, sums, tile.n_rows, tile.n_columns, tile.single)
+            self.gather(tile[0], 0, count, space)
+            blas.add_gram(space, sums, count, width, tile.single)
         tile.n_rows = 0
 
-    cdef void write_part(self, double scale, double* out, index size) noexcept nogil:
-        """Add up the chunks and the two triangles, into the part's places in `out`."""
-        cdef index chunk, a, b, top, left, place, width = self.layout.n_columns
+    cdef void gather(self, Tile tile, index first, index count, double* space) noexcept nogil:
+        """Some of the tile's scaled rows, to their places in `space`."""
+        cdef index r, a, width = tile.n_columns
+        cdef float* singles = <float*> space + first * width
+        cdef double* doubles = space + first * width
+        cdef double factor
+        tile.rows, tile.factors = tile.rows + first, tile.factors + first * tile.n_groups
+        tile.n_rows = count
+        self.passes.view.gather(&tile, <void*> singles if tile.single else <void*> doubles)
+        for a in range(tile.n_features, width):
+            for r in range(count):
+                factor = tile.factors[r * tile.n_groups + tile.groups[a]]
+                if tile.single:
+                    singles[r * width + a] = <float> factor
+                else:
+                    doubles[r * width + a] = factor
+
+    cdef void add_chunks(self, index top) noexcept nogil:
+        """For one strip, into the first chunk's sums."""
+        cdef index chunk, a, b, width = self.layout.n_columns
         cdef double* sums = self.passes.sweep.partials
         cdef float* singles = <float*> sums
         cdef index spacing = self.passes.sweep.spacing
-        cdef double value
         for chunk in range(1, self.passes.sweep.n_chunks):
-            for a in range(width):
+            for a in range(top, min(top + STRIP, width)):
                 if self.layout.single:
                     for b in range(a * width + a, (a + 1) * width):
                         singles[b] += singles[2 * chunk * spacing + b]
                 else:
                     for b in range(a * width + (0 if self.by_pairs else a), (a + 1) * width):
                         sums[b] += sums[chunk * spacing + b]
-        for top in range(0, width, 32):  # in squares, so that the transposed writes hit the cache
-            for left in range(top, width, 32):
-                for a in range(top, min(top + 32, width)):
-                    for b in range(max(left, a), min(left + 32, width)):
-                        place = a * width + b
-                        value = singles[place] if self.layout.single else sums[place]
-                        if self.by_pairs and a != b:
-                            value += sums[b * width + a]
-                        out[self.places[a] * size + self.places[b]] = scale * value
-                        out[self.places[b] * size + self.places[a]] = scale * value
+
+    cdef void write_strip(self, index top, double scale, double* out, index size) noexcept nogil:
+        """Both triangles, into the part's places in `out`."""
+        cdef index a, b, square, left, place, width = self.layout.n_columns
+        cdef const double* sums = self.passes.sweep.partials
+        cdef const float* singles = <const float*> sums
+        cdef double value
+        for square in range(ceil_divide(width - top, STRIP)):
+            left = top + square * STRIP
+            for a in range(top, min(top + STRIP, width)):
+                for b in range(max(left, a), min(left + STRIP, width)):
+                    place = a * width + b
+                    value = singles[place] if self.layout.single else sums[place]
+                    if self.by_pairs and a != b:
+                        value += sums[b * width + a]
+                    out[self.places[a] * size + self.places[b]] = scale * value
+                    out[self.places[b] * size + self.places[a]] = scale * value

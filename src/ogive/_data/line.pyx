@@ -48,11 +48,11 @@ cdef class Line(Workspace):
                 <void*> self, visit_length, self.passes.view, width,
                 (self.passes.view.n_columns + 1) * width,
             )
-        self.passes.loss.residuals = NULL
+        self.passes.loss.keep_residuals(NULL)
         try:
             return self.passes.run_for(<void*> self, visit_length, None, width, width + 1)
         finally:
-            self.passes.loss.residuals = residuals
+            self.passes.loss.keep_residuals(residuals)
 
     cdef void visit_block(self, Visit* visit) noexcept nogil:
         cdef index i, start = visit.block.start, width = visit.block.width

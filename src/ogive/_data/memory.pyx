@@ -34,6 +34,7 @@ cdef class InMemory(Data):
         self.passes = Passes(matrix, loss, Sweep(team, matrix.n_rows, seed))
         self.builder, self.line = GramBuilder(self.passes), Line(self.passes)
         self.set_shape(matrix.n_rows, matrix.n_columns, loss.n_outputs, intercept)
+        self.has_gauge &= not loss.independent
         self.shift, self.sparse, self.quadratic = matrix.shift, matrix.sparse, loss.quadratic
         self.full_pass_work, self.epsilon = self.passes.work(matrix), matrix.epsilon
         self.can_sample, self.offers_floors = not (self.sparse and matrix.by_columns), True
@@ -56,7 +57,7 @@ cdef class InMemory(Data):
         self.stride = self.passes.sweep.stride = 1
         self.curvature = step_curvature()
         self.set_rough(False)
-        least, most = self.loss.weight_range()
+        self.loss.weight_range(&least, &most)
         cdef double scale = weight_scale(most)
         self.loss.scale_weights(scale)
         if self.quadratic and self.intercept:
@@ -70,7 +71,7 @@ cdef class InMemory(Data):
         self.n_observations = max(self.total_weight / scale, self.n_rows)
         self.loss.prepare()
         self.matrix.rounded = self.has_moments = False  # a batch writes each X over the last
-        self.offers_moments = True
+        self.offers_moments = not self.loss.independent
         if self.intercept:
             self.matrix.centre(self.loss)
         return CONVERGED
@@ -107,7 +108,8 @@ cdef class InMemory(Data):
         Data.select(self, coordinates, size)
         self.choose_view()
         self.pass_work = self.passes.work(self.passes.view) / self.stride
-        self.line_work = LINE_LOSSES * self.loss.row_work * self.n_rows / self.stride / self.pass_work
+        cdef double loss_work = self.loss.row_work * self.n_rows / self.stride
+        self.line_work = LINE_LOSSES * loss_work / self.pass_work
         self.line_work += SECOND_READING * (self.n_outputs == 1 and not self.sparse)
         self.line.is_current = False
         self.set_rough(self.rough)

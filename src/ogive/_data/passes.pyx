@@ -157,8 +157,8 @@ cdef class Passes(Workspace):
             and stored.cutoff == self.kind.cutoff and stored.uniform == self.kind.uniform
         ):
             return 0
-        self.loss.reserve(&self.loss.curvature, self.loss.n_rows * self.loss.n_outputs)
         self.loss.kind, self.curved_stride = self.kind, 0
+        self.loss.reserve_curvature()
         self.run(visit_curvature, None, 0, 0)
         self.curved_stride = self.sweep.stride
         return 0

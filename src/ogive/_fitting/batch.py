@@ -15,6 +15,7 @@ from ogive._fitting.pairing import check_rows
 from ogive._fitting.problem import Problem, pose
 from ogive._fitting.results import Solution, Status
 from ogive._fitting.solve import start_point
+from ogive._fitting.stack import stack_size, stacked_starts
 from ogive._fitting.warnings import warn_unless_converged
 from ogive._inputs.frames import column_names, is_frame, refuse_categorical
 from ogive._inputs.losses import loss_named
@@ -160,6 +161,11 @@ def _solve_in_ranges(
     shape = (n_fits, problem.n_classes or 1, problem.n_features)
     if used := Narrowing.keeping(problem, starts[0]):
         shape, starts = (*shape[:2], len(used.columns)), (used.take(starts[0]), starts[1])
+    origin, narrow = Origin.GIVEN, used.narrow(problem) if used else problem
+    if batch.stacks.keys() <= {"y", "sample_weight"} and (
+        size := stack_size(narrow, *pair, n_fits)
+    ):
+        starts, origin = _share_passes(batch, narrow, pair[1], starts, size)
     workers: dict[int, tuple[Any, Any]] = {}
     pairs = np.broadcast_to(np.array(pair), (n_fits, 2))
     coefs, intercepts = np.full(shape, np.nan), np.full(shape[:2], np.nan)
@@ -172,7 +178,7 @@ def _solve_in_ranges(
             workers[worker] = open_solver(used.narrow(own) if used else own), inputs
         fits = n_fits * number // n_ranges, n_fits * (number + 1) // n_ranges
         results = coefs, intercepts, reports
-        solve_range(*workers[worker], *fits, pairs, Origin.GIVEN, *starts, *results)
+        solve_range(*workers[worker], *fits, pairs, origin, *starts, *results)
         advance(fits[1] - fits[0])
 
     with progress(n_fits, verbose, "batch") as advance:
@@ -187,6 +193,23 @@ def _solve_in_ranges(
         coefs, intercepts = coefs[:, 0], intercepts[:, 0]
     flags = n_iter.astype(int), statuses == Status.CONVERGED, statuses.astype(int)
     return Solution(coefs, intercepts, objectives, gaps, *flags)
+
+
+def _share_passes(
+    batch: _Batch, problem: Problem, alpha: float, starts: Any, size: int
+) -> tuple[_Starts, Origin]:
+    """Starts that should be the solutions, from `size` fits at a time. `problem` is on slots."""
+    coefs, intercepts = np.empty((batch.size, 1, problem.n_features)), np.empty((batch.size, 1))
+    for first in range(0, batch.size, size):
+        fits = slice(first, first + size)
+        own = {name: stack[fits] for name, stack in batch.stacks.items()}
+        y, weights = own.get("y", problem.y), own.get("sample_weight", problem.weights)
+        start = None if starts[0] is None else (starts[0][fits, 0], starts[1][fits, 0])
+        found = stacked_starts(problem, y, weights, np.full((len(coefs[fits]), 1), alpha), start)
+        if found is None:  # each fit will name its own fault
+            return starts, Origin.GIVEN
+        coefs[fits], intercepts[fits] = found
+    return (coefs, intercepts), Origin.SOLUTION
 
 
 def _complete(

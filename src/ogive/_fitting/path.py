@@ -32,10 +32,12 @@ def fit_path(
     l1_ratio: float,
     *,
     start: Start | None = None,
+    guesses: Start | None = None,
     on_point: Callable[[], object] | None = None,
 ) -> Path:
     """Solves from the strongest down, and reports in the order given. Never warns.
 
+    `guesses` are expected to be the solutions, from the strongest down, and so need only a proof.
     With several targets, the arrays have an axis over them after that over the strengths.
     """
     alphas = np.array(as_floats(alphas, "alphas"))
@@ -43,12 +45,16 @@ def fit_path(
         raise ValueError(f"alphas must be a count or a list, but has shape {alphas.shape}.")
     if used := Narrowing.of(problem, start):
         problem, start = used.narrow(problem), used.narrow_start(start)
-        return used.widen_path(fit_path(problem, alphas, l1_ratio, start=start, on_point=on_point))
+        guesses = guesses and (used.take(guesses[0]), guesses[1])
+        narrow = fit_path(
+            problem, alphas, l1_ratio, start=start, guesses=guesses, on_point=on_point
+        )
+        return used.widen_path(narrow)
     with blas_limit(problem):
         if not problem.n_targets:
-            return _run_path(problem, alphas, l1_ratio, start, on_point)
+            return _run_path(problem, alphas, l1_ratio, start, guesses, on_point)
         targets = map(problem.target, range(problem.n_targets))
-        paths = [_run_path(target, alphas, l1_ratio, None, on_point) for target in targets]
+        paths = [_run_path(target, alphas, l1_ratio, None, None, on_point) for target in targets]
     names = "intercepts", "objectives", "gaps", "converged", "n_iter", "statuses"
     fields: dict[str, Any] = {
         name: np.stack([getattr(path, name) for path in paths], axis=1) for name in names
@@ -62,6 +68,7 @@ def _run_path(
     alphas: Floats,
     l1_ratio: float,
     start: Start | None,
+    guesses: Start | None,
     on_point: Callable[[], object] | None,
 ) -> Path:
     pairs = [strengths(alpha, l1_ratio) for alpha in alphas.tolist()]
@@ -69,7 +76,8 @@ def _run_path(
     points: list[Any] = [None] * len(alphas)
     intercepts = np.empty((len(alphas), *problem.coef_shape[:-1]))
     reports, separating_columns = np.empty((4, len(alphas))), None
-    solutions = _solutions(problem, [pairs[place] for place in order], start)
+    pairs = [pairs[place] for place in order]
+    solutions = _proved(problem, pairs, guesses) if guesses else _solutions(problem, pairs, start)
     for place, solution in zip(order, solutions, strict=True):
         coef, intercepts[place] = rank_last(problem, solution.coef, solution.intercept)
         points[place] = Compact.whole(coef).pruned()
@@ -110,12 +118,15 @@ def _solutions(problem: Problem, pairs: Pairs, start: Start | None) -> Iterator[
             *((each.coef, each.intercept) for each in _on_columns(space.problem, pairs, None)),
             strict=True,
         )
-        starts = zip(*space.expand(np.array(coefs), np.array(intercepts)), strict=True)
-        solver = new_solver(problem)
-        for pair, own_start in zip(pairs, starts, strict=True):
-            yield run(problem, solver, *pair, own_start, Origin.SOLUTION)
+        yield from _proved(problem, pairs, space.expand(np.array(coefs), np.array(intercepts)))
     else:
         yield from _on_columns(problem, pairs, start)
+
+
+def _proved(problem: Problem, pairs: Pairs, guesses: Start) -> Iterator[Solution]:
+    solver = new_solver(problem)
+    for pair, coef, intercept in zip(pairs, *guesses, strict=True):
+        yield run(problem, solver, *pair, (coef, intercept), Origin.SOLUTION)
 
 
 def _on_columns(problem: Problem, pairs: Pairs, start: Start | None) -> Iterator[Solution]:

@@ -22,6 +22,7 @@ cdef class Loss(Workspace):
     cdef bint weighted, has_offset
     cdef readonly index n_rows, n_outputs
     cdef readonly bint quadratic
+    cdef bint independent  # the outputs are separate fits, not classes
     cdef double row_work
     cdef public double baseline  # taken from y, so that a huge mean costs no digits
     cdef double* residuals  # of all rows, unweighted, at the point evaluated last
@@ -29,7 +30,9 @@ cdef class Loss(Workspace):
     cdef Curvature kind
 
     cdef int prepare(self) except -1 nogil
-    cdef (double, double) weight_range(self) noexcept nogil
+    cdef int reserve_curvature(self) except -1 nogil
+    cdef void keep_residuals(self, double* residuals) noexcept nogil
+    cdef void weight_range(self, double* least, double* most) noexcept nogil
     cdef int scale_weights(self, double scale) except -1 nogil
     cdef index sample_row(self, double position) noexcept nogil
     cdef void add_totals(self, index start, index stop, double* totals) noexcept nogil

@@ -25,14 +25,22 @@ cdef class Loss(Workspace):
         """Get ready for the present contents of y."""
         return self.reserve(&self.residuals, self.n_rows * self.n_outputs)
 
-    cdef (double, double) weight_range(self) noexcept nogil:
+    cdef int reserve_curvature(self) except -1 nogil:
+        """Get ready to store the curvature of the present `kind`."""
+        return self.reserve(&self.curvature, self.n_rows * self.n_outputs)
+
+    cdef void keep_residuals(self, double* residuals) noexcept nogil:
+        """Where `evaluate` keeps them from now on; NULL for nowhere."""
+        self.residuals = residuals
+
+    cdef void weight_range(self, double* least, double* most) noexcept nogil:
         """The smallest given weight above zero, and the largest."""
-        cdef double weight, least = INFINITY if self.weighted else 1.0, most = not self.weighted
+        cdef double weight, low = INFINITY if self.weighted else 1.0, high = not self.weighted
         cdef index i
         for i in range(self.n_rows if self.weighted else 0):
             weight = self.given_weights[i]
-            least, most = min(least, weight if weight > 0.0 else INFINITY), max(most, weight)
-        return least, most
+            low, high = min(low, weight if weight > 0.0 else INFINITY), max(high, weight)
+        least[0], most[0] = low, high
 
     cdef int scale_weights(self, double scale) except -1 nogil:
         """From now on use the given weights, as they are at present, times `scale`."""

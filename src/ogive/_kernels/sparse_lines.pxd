@@ -5,19 +5,42 @@ from cython cimport floating
 from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t
 
-from ogive._kernels.hints cimport prefetch_range, unaliased
+from ogive._kernels.hints cimport prefetch_range
 from ogive._kernels.matrix cimport Tile
 from ogive._runtime.vectors cimport median
 from ogive._runtime.workspace cimport index
 
 cdef enum:
     SHIFT_RATIO = 64  # mean over spread, from which a shift is worth its slower loops
-    CACHED_COEFFICIENTS = 1 << 18
+    CACHED_COEFFICIENTS = 1 << 16
     FETCH_AHEAD = 512  # entries; covers the latency of memory
 
 ctypedef fused position:
     int32_t
     int64_t
+
+# So many of the vectors are worked on at once, in registers. Each gets its own compiled loop.
+cdef struct One:
+    double lanes[1]
+
+cdef struct Two:
+    double lanes[2]
+
+cdef struct Four:
+    double lanes[4]
+
+cdef struct Five:
+    double lanes[5]
+
+cdef struct Eight:
+    double lanes[8]
+
+ctypedef fused Strip:
+    One
+    Two
+    Four
+    Five
+    Eight
 
 # The arguments of one operation. Each loop reads only the fields that it needs.
 cdef struct Request:
@@ -68,14 +91,6 @@ cdef inline double entry(double value, index line, index place, Request* request
     return value * value if request.square else value
 
 
-cdef inline void add_scaled(
-    unaliased out, double scale, const double* vector, index width
-) noexcept nogil:
-    cdef index c
-    for c in range(width):
-        out[c] += scale * vector[c]
-
-
 cdef inline double plain_dot(
     const floating[::1] values, const position[::1] places, index low, index high,
     const double* vector,
@@ -100,12 +115,61 @@ cdef inline void fetch(
         prefetch_range(&places[low], (high - low) * sizeof(position))
 
 
-cdef inline void fetch_vector(
-    const position[::1] places, index k, const double* vectors, Request* request
+cdef inline index multiply_strip(
+    const floating[::1] values, const position[::1] places, index line, index low, index high,
+    double* own, double* shared, bint dots, bint fetches, Request* request, Strip* _,
 ) noexcept nogil:
-    """With several outputs, the coefficients soon outgrow the cache."""
-    if request.n_columns * request.width > CACHED_COEFFICIENTS and k + 16 < places.shape[0]:
-        prefetch_range(vectors + places[k + 16] * request.width, 8 * request.width + 56)
+    """own += line @ shared, or shared += outer(line, own). Returns the strip's width."""
+    cdef Strip strip
+    cdef index k, c, count = sizeof(Strip) // sizeof(double), width = request.width
+    cdef double value
+    cdef double* vector
+    for c in range(count):
+        strip.lanes[c] = own[c]
+    for k in range(low, high):
+        if fetches and k + 16 < places.shape[0]:
+            prefetch_range(shared + places[k + 16] * width, 8 * width + 56)
+        value, vector = entry(values[k], line, places[k], request), shared + places[k] * width
+        if dots:
+            for c in range(count):
+                strip.lanes[c] += value * vector[c]
+        else:
+            for c in range(count):
+                vector[c] += value * strip.lanes[c]
+    for c in range(count if dots else 0):
+        own[c] = strip.lanes[c]
+    return count
+
+
+cdef inline void multiply_line(
+    const floating[::1] values, const position[::1] places, index i, index low, index high,
+    double* own, double* shared, bint dots, Request* request,
+) noexcept nogil:
+    """For any number of vectors. With several, the coefficients soon outgrow the cache."""
+    cdef index done, left = request.width
+    cdef bint fetches = left > 1 and request.n_columns * left > CACHED_COEFFICIENTS
+    while left:
+        if left >= 8:
+            done = multiply_strip(
+                values, places, i, low, high, own, shared, dots, fetches, request, <Eight*> NULL
+            )
+        elif left == 5 or left == 7:
+            done = multiply_strip(
+                values, places, i, low, high, own, shared, dots, fetches, request, <Five*> NULL
+            )
+        elif left >= 4:
+            done = multiply_strip(
+                values, places, i, low, high, own, shared, dots, fetches, request, <Four*> NULL
+            )
+        elif left >= 2:
+            done = multiply_strip(
+                values, places, i, low, high, own, shared, dots, fetches, request, <Two*> NULL
+            )
+        else:
+            done = multiply_strip(
+                values, places, i, low, high, own, shared, dots, fetches, request, <One*> NULL
+            )
+        own, shared, left, fetches = own + done, shared + done, left - done, False
 
 
 cdef inline bint is_plain(Request* request) noexcept nogil:
@@ -118,33 +182,21 @@ cdef inline void add_dots(
 ) noexcept nogil:
     """out += lines @ vectors"""
     cdef Request request = given[0]
-    cdef index i, k, low, high, width = request.width
+    cdef index i, low, high, width = request.width
     cdef index first = request.first_line, last = request.last_line
     cdef index origin = request.start if request.by_columns else 0
     cdef const double* vectors = request.vectors - origin * width
-    cdef double value
+    cdef double* out
     cdef bint streaming = request.upcoming == request.stop and not request.by_columns
-    if is_plain(&request):
-        for i in range(first, last):
-            low, high = entries_in_block(places, starts, i, &request)
-            if streaming:
-                fetch(values, places, low + FETCH_AHEAD, high + FETCH_AHEAD)
-            request.out[i - first] += plain_dot(values, places, low, high, vectors)
-        return
     for i in range(first, last):
         low, high = entries_in_block(places, starts, i, &request)
         if streaming:
             fetch(values, places, low + FETCH_AHEAD, high + FETCH_AHEAD)
-        if width == 1:
-            value = 0.0
-            for k in range(low, high):
-                value += entry(values[k], i, places[k], &request) * vectors[places[k]]
-            request.out[i - first] += value
-            continue
-        for k in range(low, high):
-            fetch_vector(places, k, vectors, &request)
-            value = entry(values[k], i, places[k], &request)
-            add_scaled(request.out + (i - first) * width, value, vectors + places[k] * width, width)
+        out = request.out + (i - first) * width
+        if is_plain(&request):
+            out[0] += plain_dot(values, places, low, high, vectors)
+        else:
+            multiply_line(values, places, i, low, high, out, <double*> vectors, True, &request)
 
 
 cdef inline void add_lines(
@@ -169,15 +221,10 @@ cdef inline void add_lines(
         return
     for i in range(first, last):
         low, high = entries_in_block(places, starts, i, &request)
-        if width == 1:
-            value = request.vectors[i - first]
-            for k in range(low, high):
-                out[places[k]] += value * entry(values[k], i, places[k], &request)
-            continue
-        for k in range(low, high):
-            fetch_vector(places, k, out, &request)
-            value = entry(values[k], i, places[k], &request)
-            add_scaled(out + places[k] * width, value, request.vectors + (i - first) * width, width)
+        multiply_line(
+            values, places, i, low, high, <double*> request.vectors + (i - first) * width, out,
+            False, &request,
+        )
 
 
 cdef inline index find(

@@ -3,7 +3,6 @@
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t
 
 from ogive._kernels.hints cimport unaliased
-from ogive._kernels.sparse_lines cimport add_scaled
 from ogive._runtime.workspace cimport index
 
 cdef enum:
@@ -56,6 +55,14 @@ cdef struct Work:
     double shift, factor
     bint square  # of x, for ADD and DOT
     const double* vector
+
+
+cdef inline void add_scaled(
+    unaliased out, double scale, const double* vector, index width
+) noexcept nogil:
+    cdef index c
+    for c in range(width):
+        out[c] += scale * vector[c]
 
 
 cdef inline void apply_to(const stored* values, Work work, unaliased out) noexcept nogil:

@@ -35,6 +35,10 @@ cdef void add_transposed_product(
     const double* A, const double* B, double* out, index rows, index inner, index columns
 ) noexcept nogil
 cdef void add_gram(const void* A, void* out, index rows, index columns, bint single) noexcept nogil
+cdef void add_gram_tile(
+    const void* A, void* out, index rows, index columns, bint single, index top, index left,
+    index side,
+) noexcept nogil
 cdef bint factorise(double* A, index size, index stride) noexcept nogil
 cdef void solve_lower(const double* U, index size, index stride, double* x) noexcept nogil
 cdef void solve_upper(const double* U, index size, index stride, double* x) noexcept nogil

@@ -175,6 +175,24 @@ cdef void add_gram(const void* A, void* out, index rows, index columns, bint sin
         (ssyrk if single else dsyrk)("L", "N", &n, &k, one, A, &n, one, out, &n)
 
 
+cdef void add_gram_tile(
+    const void* A, void* out, index rows, index columns, bint single, index top, index left,
+    index side,
+) noexcept nogil:
+    """As `add_gram`, for out[top:top + side, left:left + side]"""
+    cdef int m = min(side, columns - left), n = min(side, columns - top), k = rows, lda = columns
+    cdef index size = 4 if single else 8
+    cdef real one = <real> &SINGLE_ONE if single else <real> &ONE
+    cdef real above = <const char*> A + size * top, beside = <const char*> A + size * left
+    cdef real tile = <char*> out + size * (top * columns + left)
+    if top == left:
+        (ssyrk if single else dsyrk)("L", "N", &n, &k, one, above, &lda, one, tile, &lda)
+    else:
+        (sgemm if single else dgemm)(
+            "N", "T", &m, &n, &k, one, beside, &lda, above, &lda, one, tile, &lda
+        )
+
+
 cdef bint factorise(double* A, index size, index stride) noexcept nogil:
     """A = np.linalg.cholesky(A).T; false if A is not positive definite"""
     cdef int n = size, lda = max(stride, 1), info

@@ -73,7 +73,9 @@ cdef double squares_range(void* context, index first, index last) noexcept nogil
     return (sums[0] + sums[1]) + (sums[2] + sums[3])
 
 
-cdef double weighted_squares(Team team, const double* w, const double* x, index count) noexcept nogil:
+cdef double weighted_squares(
+    Team team, const double* w, const double* x, index count
+) noexcept nogil:
     """w @ x**2"""
     cdef Operands operands = Operands(NULL, x, 0.0, w, NULL)
     return over(team, squares_range, &operands, count, 1)

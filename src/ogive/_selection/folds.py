@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 
 from ogive._fitting.compact import Compact, stored
+from ogive._fitting.compiled import Start
 from ogive._fitting.fit import fit
 from ogive._fitting.path import fit_path
 from ogive._fitting.problem import Problem
 from ogive._fitting.results import Path, Solution
+from ogive._fitting.stack import stack_size, stacked_starts
 from ogive._inputs.matrices import check_finite
 from ogive._runtime.progress import progress
 from ogive._runtime.threads import thread_count
@@ -29,6 +31,7 @@ _UNSEEN_CLASS_HANDICAP = 50.0
 PathScorer = Callable[[Compact, np.ndarray], np.ndarray]
 
 _THREADED_ENTRIES = 1 << 20  # one fit on this much keeps many threads busy
+_FEWEST_STACKED_FOLDS = 8  # fewer gain more from each keeping its own Hessian along its path
 
 
 @dataclass(frozen=True)
@@ -129,9 +132,12 @@ def cross_validate(
     kept: Any = [] if search.keep_models else None
     results = FoldResults(np.full(shape, np.nan), np.zeros(shape, dtype=np.int32), kept)
 
+    guesses = dict(_share_passes(data, splits, search))
+
     def run(n_jobs: int, task: tuple[int, ...]) -> _FoldPath:
         (train, test), row = splits[task[0]], task[1]
-        path = _fit_fold(data, data.fold_weights(train), search, row, n_jobs, on_point)
+        weights, guess = data.fold_weights(train), guesses.pop(task, None)
+        path = _fit_fold(data, weights, search, row, guess, n_jobs, on_point)
         if score_is_thread_safe and len(test):
             path.scores = score(path.models, test)
         return path
@@ -146,6 +152,24 @@ def cross_validate(
         run_in_order(partial(run, 1), tasks[:n_together], collect, n_threads)
         run_in_order(partial(run, n_threads), tasks[n_together:], collect, 1)
     return results
+
+
+def _share_passes(
+    data: Dataset, splits: list[tuple[np.ndarray, np.ndarray]], search: Search
+) -> Iterator[tuple[tuple[int, ...], Start]]:
+    """The L2 paths of many folds at once, by fold and l1 ratio, where that is faster."""
+    problem = data.problem._replace(n_jobs=search.n_jobs)
+    if search.solver != "auto" or problem.loss.quadratic or len(splits) < _FEWEST_STACKED_FOLDS:
+        return
+    for row, (l1_ratio, grid) in enumerate(zip(search.l1_ratios, search.strengths, strict=True)):
+        size = stack_size(problem, l1_ratio, grid.min(), len(splits))
+        for first in range(0, len(splits), size) if size else ():
+            weights = np.array([data.fold_weights(train) for train, _ in splits[first:][:size]])
+            totals = weights.sum(axis=1) if search.summed else np.ones(len(weights))
+            alphas = np.sort(grid)[::-1] / totals[:, None]
+            found = stacked_starts(problem, problem.y, weights, alphas)
+            for fold, guess in enumerate(zip(*found or (), strict=True), first):
+                yield (fold, row), guess
 
 
 def _record(results: FoldResults, fold: int, row: int, path: _FoldPath) -> None:
@@ -169,6 +193,7 @@ def _fit_fold(
     weights: np.ndarray,
     search: Search,
     row: int,
+    guesses: Start | None,
     n_jobs: int | None,
     on_point: Callable[[], object],
 ) -> _FoldPath:
@@ -181,7 +206,8 @@ def _fit_fold(
     if n_classes == 0 or np.count_nonzero(seen) > 1:
         fold = data.problem.replace(sample_weight=weights, n_jobs=n_jobs)
         try:
-            coefs, intercepts, solved = _solve(without_weightless_rows(fold), search, row, on_point)
+            rows = fold if guesses else without_weightless_rows(fold)
+            coefs, intercepts, solved = _solve(rows, search, row, guesses, on_point)
         except ValueError:
             check_finite(fold.X, fold.feature_names)  # names the row by its place in the user's X
             raise
@@ -207,12 +233,16 @@ def _fit_fold(
 
 
 def _solve(
-    problem: Problem, search: Search, row: int, on_point: Callable[[], object]
+    problem: Problem,
+    search: Search,
+    row: int,
+    guesses: Start | None,
+    on_point: Callable[[], object],
 ) -> tuple[Compact, np.ndarray, list[Any]]:
     """The coefficients and intercepts at every strength, and the path or fits they come from."""
     alphas, l1_ratio = search.alphas(problem)[row], float(search.l1_ratios[row])
     if search.solver == "auto":
-        path = fit_path(problem, alphas, l1_ratio, on_point=on_point)
+        path = fit_path(problem, alphas, l1_ratio, guesses=guesses, on_point=on_point)
         return stored(path, "coefs"), path.intercepts, [path]
     fits = []
     for alpha in alphas.tolist():  # textbook descent starts from zero at every strength

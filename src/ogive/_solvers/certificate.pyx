@@ -30,7 +30,7 @@ cdef enum:
 cdef double SCORE_ROUNDING = 4.0 * DBL_EPSILON  # of the terms that a score adds up
 cdef double SLOPE_ROUNDING = 32.0 * DBL_EPSILON  # of the terms that a slope adds up
 cdef double SUM_ROUNDING = 1e-14  # of the objective
-cdef double LARGEST_FLOOR = 1e-6  # of the null loss; with more rounding the scores mean nothing
+cdef double LARGEST_FLOOR = 1e-6  # of the loss at zero; with more rounding, scores mean nothing
 cdef double LARGEST_FALL = 0.9  # 1 would do, but separated rows fall by just that, less rounding
 cdef double NEGLIGIBLE_PROBABILITY = 1e-16  # times the loss; q leaves a smaller one as it is
 cdef double SMALL_PROBABILITY = 1e-6  # the same, at a second try
@@ -142,9 +142,9 @@ cdef class Certificate(Workspace):
         cdef bint borrows = hessian.ready and hessian.drift < TRUSTED_DRIFT
         self.measure_rounding(hessian.diagonal if borrows else NULL)
         self.floor = rounding_floor(self.data, point, self.diagonal)
-        self.effort.target = max(
-            effort.target, 2.0 * min(self.floor, LARGEST_FLOOR * self.data.null_loss)
-        ) - self.floor - self.data.noise
+        cdef double most = LARGEST_FLOOR * (self.data.null_loss + self.data.baseline**2)
+        self.effort.target = max(effort.target, 2.0 * min(self.floor, most))
+        self.effort.target -= self.floor + self.data.noise
         cdef bint searches = self.gap > self.effort.target
         if searches:
             self.search(hessian)

@@ -21,7 +21,8 @@ cdef bint starts_feature(Data data, index place) noexcept nogil:
     """Whether all classes of one feature, or all intercepts, stand from `place` on."""
     cdef index last = place + data.n_outputs - 1
     return (
-        place < last < data.size
+        data.has_gauge
+        and last < data.size
         and data.groups[place] == 0
         and data.coordinate(last) - data.coordinate(place) == last - place
     )
@@ -53,7 +54,7 @@ cdef double remove_range(void* context, index first, index last) noexcept nogil:
 cdef void remove_gauge(Data data, Penalty penalty, double* vector) noexcept nogil:
     """Under a smooth penalty a feature's coefficients add up to zero, and so must its steps."""
     cdef Gauged gauged = Gauged(<void*> data, <void*> penalty, vector)
-    if data.n_outputs > 1:
+    if data.has_gauge:
         over(data.team, remove_range, &gauged, data.size, 1)
 
 

@@ -27,7 +27,8 @@ cdef double interpolate(Sample a, Sample b, double noise, bint* is_sure) noexcep
     """Where the objective is lowest, by a parabola if that fits, and else by a cubic."""
     cdef double width = b.length - a.length, chord = (b.value - a.value) / width
     cdef double bend = a.slope + b.slope - 3.0 * chord
-    is_sure[0] = fabs(chord - 0.5 * (a.slope + b.slope)) <= PARABOLA_ERROR * -a.slope + noise / width
+    cdef double misfit = fabs(chord - 0.5 * (a.slope + b.slope))
+    is_sure[0] = misfit <= PARABOLA_ERROR * -a.slope + noise / width
     if is_sure[0] or b.slope < 0.0:
         return a.length + width * clip(a.slope / min(a.slope - b.slope, -1e-300), 0.0, 8.0)
     cdef double root = sqrt(bend * bend - a.slope * b.slope)

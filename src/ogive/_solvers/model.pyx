@@ -93,7 +93,7 @@ cdef class Model(Workspace):
         for k in range(width if self.data.intercept else 0):
             intercepts[k] = (intercepts[k] + self.data.baseline) + self.coef[p * width + k]
             mean += intercepts[k] / width
-        for k in range(width if width > 1 else 0):
+        for k in range(width if self.data.has_gauge else 0):
             intercepts[k] -= mean
 
     cdef int centre_on_medians(self, double* coef) except -1 nogil:

@@ -95,7 +95,9 @@ cdef class Penalty(Workspace):
         """Σ l2·l2_weights·vector²"""
         if self.l2 == 0.0:
             return 0.0
-        return self.l2 * long_vectors.weighted_squares(self.team, self.l2_weights, vector, self.size)
+        return self.l2 * long_vectors.weighted_squares(
+            self.team, self.l2_weights, vector, self.size
+        )
 
     cdef double l1_change(self, const double* old, const double* new) noexcept nogil:
         """Of the L1 term, summed so that a tiny step keeps its digits."""

@@ -57,11 +57,11 @@ cdef class Separation(Workspace):
     cdef int search(self, Point* point, Hessian hessian) except -1 nogil:
         """A candidate may lower rows that were only well fitted. Moving along it ends their
         saturation, so that they hold back the next."""
-        cdef index n_moves
+        cdef index _
         cdef double rise, fall, loss
-        cdef bint found = False
+        cdef bint found = False, has_moved = False
         copy(self.moved, point.coef, self.data.size)
-        for n_moves in range(MAX_MOVES):
+        for _ in range(MAX_MOVES):
             self.drop_unresolved()
             if self.noise > LARGEST_NOISE or not self.project(hessian, MAX_PRODUCTS):
                 break
@@ -72,7 +72,8 @@ cdef class Separation(Workspace):
             blas.add_scaled(self.moved, 1.0, self.direction, self.data.size)
             self.data.evaluate(self.moved, &loss, self.limits)
             self.take_free_part(self.moved)
-        if n_moves:
+            has_moved = True
+        if has_moved:
             self.data.evaluate(point.coef, &loss, self.limits)
         return found
 

@@ -16,5 +16,5 @@ cdef class OutputBlocks(Workspace):
     cdef int build(self, index count, double* diagonal) except -1 nogil
     cdef int rescale(self, double total, double* diagonal) except -1 nogil
     cdef int factorise_all(self, double* diagonal) except -1 nogil
-    cdef void factorise(self, index block) noexcept nogil
+    cdef void factorise_one(self, index block) noexcept nogil
     cdef int solve(self, double* vector) except -1 nogil

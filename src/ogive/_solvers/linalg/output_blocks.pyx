@@ -24,7 +24,7 @@ cdef GramPlan plan_block(Data data, index count, index block) noexcept nogil:
 
 
 cdef void factorise_task(void* blocks, index block, int slot) noexcept nogil:
-    (<OutputBlocks> blocks).factorise(block)
+    (<OutputBlocks> blocks).factorise_one(block)
 
 
 cdef void solve_task(void* blocks, index block, int slot) noexcept nogil:
@@ -94,14 +94,14 @@ cdef class OutputBlocks(Workspace):
                 ]
         self.failed = False
         if self.count == 1:
-            self.factorise(0)
+            self.factorise_one(0)
         else:
             self.data.team.run(
                 factorise_task, <void*> self, self.count, self.count * size**3 / 150.0
             )
         return not self.failed
 
-    cdef void factorise(self, index block) noexcept nogil:
+    cdef void factorise_one(self, index block) noexcept nogil:
         cdef double* factor = self.factors + block * self.size * self.size
         cdef double* dampings = self.columns + block * self.size
         cdef index j

@@ -1,7 +1,7 @@
 """Minimises g·d + dᵀHd/2 + the L1 term of x = start + d, within the bounds, for a dense H.
 
-Coordinate descent finds which coordinates leave their kinks. A Cholesky solve then finishes
-on that face, however correlated the columns are.
+Coordinate descent guesses which coordinates leave their kinks. An active-set method then finishes:
+it solves on that face by Cholesky, however correlated the columns are, and admits a few more.
 """
 
 from libc.math cimport INFINITY, fabs, nextafter
@@ -14,8 +14,9 @@ cdef enum:
     MAX_ROUNDS = 500
     OPENING_SWEEPS = 12  # more would cost more than the changes of face that they save
 
+# How many enter at once. With more, most would be pushed back, and each of those costs a solve.
 cdef double LEAST_ROOM = 16
-cdef double ROOM = 0.06
+cdef double ROOM = 0.06  # of the face
 cdef double NEGLIGIBLE_GAIN = 1e-9  # of the decrease so far; ends ties between equal columns
 
 

@@ -161,7 +161,7 @@ cdef class QuasiNewtonStep(MatrixFreeStep):
             rate = max(log(earlier / decrease) / WINDOW, 0.05)
             self.forecast = -log(self.needed) / rate * self.pass_work()
             if self.forecast < HOME_PASSES * self.pass_work() and not self.preconditioner.n_blocks:
-                self.preconditioner.spent = min(self.preconditioner.spent, self.preconditioner.wait - 2.0)
+                self.preconditioner.postpone()
             if self.forecast > self.allowance * (HEAVY_PATIENCE if self.hessian.heavy else 1.0) or (
                 self.forecast > CONJUGATE_PASSES * self.pass_work()
                 and self.data.drift < QUADRATIC_DRIFT
