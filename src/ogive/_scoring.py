@@ -13,7 +13,6 @@ from ogive._inputs.matrices import (
     as_matrix,
     check_finite,
     check_shape,
-    is_readable,
     is_unreadable_map,
     raise_not_finite,
     refuse_dask,
@@ -24,12 +23,13 @@ from ogive._inputs.matrices import (
 from ogive._inputs.table import Table
 from ogive._inputs.validation import Floats, as_offset
 from ogive._runtime.team import Team
-from ogive._runtime.threads import new_team, thread_count
+from ogive._runtime.threads import new_team, run_side_by_side, thread_count
 
 _SMALL_ENTRIES = 1 << 16  # fewer are scored before a second thread could start
 _CAST_ENTRIES = 1 << 19  # of a float32 X, widened at once for NumPy's matrix product
 _FEWEST_SCREENED_ROWS = 64  # fewer would not repay rounding the coefficients to float32
-_SCREENED_ENTRIES = 1 << 22  # float32 scores held at once
+_SCREENED_ENTRIES = 1 << 19  # of X or of the scores, in a block that is read twice from the cache
+_UNSAFE = -2
 _SINGLE = np.finfo(np.float32)
 _ALONE = Team(1)
 
@@ -69,9 +69,10 @@ class Scorer:
         """Each row's class by its scores. A tie goes to the first."""
         if self.n_outputs == 1:
             return (self.scores(X, offset, n_jobs) > 0).astype(np.intp)
-        if offset is None and self._can_screen(X) and (winners := self._screen(X)) is not None:
+        if offset is None and self._can_screen(X):
+            winners = self._screen(X, thread_count(n_jobs))
             close = np.flatnonzero(winners < 0)
-            if 2 * len(close) < len(X):
+            if 2 * len(close) < len(X) and winners.min() != _UNSAFE:
                 if len(close):
                     winners[close] = self.scores(X[close], None, n_jobs).argmax(axis=1)
                 return winners
@@ -85,27 +86,33 @@ class Scorer:
             and len(X) >= _FEWEST_SCREENED_ROWS
         )
 
-    def _screen(self, X: NDArray[Any]) -> NDArray[np.intp] | None:
+    def _screen(self, X: NDArray[Any], n_threads: int) -> NDArray[np.intp]:
         """Each row's class from float32 products, or −1 where their rounding could change it.
 
         In any order of summation a score errs by under (p + 4)·ε·(‖x‖‖w‖ + |b|), and the floors
-        cover underflow. None if anything could overflow, or is not finite.
+        cover underflow. A block in which anything could overflow, or is not finite, is unsafe.
         """
         floor, rounding = self.n_features * _SINGLE.tiny, 2 * (self.n_features + 4) * _SINGLE.eps
-        step = max(_SCREENED_ENTRIES // self.n_outputs, 1)
-        blocks = [slice(start, start + step) for start in range(0, len(X), step)]
-        winners = np.empty(len(X), np.intp)
+        step = max(_SCREENED_ENTRIES // max(self.coef.shape), _FEWEST_SCREENED_ROWS)
+        winners, n_blocks = np.full(len(X), _UNSAFE, np.intp), -(-len(X) // step)
         with np.errstate(all="ignore"):
             coef, intercept = self.coef.astype(np.float32), self.intercept.astype(np.float32)
             longest = np.sqrt(np.einsum("ij,ij->i", coef, coef).max() + floor)
-            for rows in blocks if is_readable(X) else row_blocks(X.shape):
-                block = as_matrix(X[rows])
+
+        def screen_block(number: int, _: int) -> None:
+            rows = slice(number * step, (number + 1) * step)
+            with np.errstate(all="ignore"):
+                block = X[rows].astype(np.float32, copy=False)
                 sizes = np.sqrt(np.einsum("ij,ij->i", block, block) + floor) * longest
                 sizes += np.abs(intercept).max()
-                if not sizes.max() < _SINGLE.max / 4:
-                    return None
-                margins = (rounding * sizes + floor).astype(np.float32)
-                winners[rows] = _kernels.scoring.clear_winners(coef @ block.T, intercept, margins)
+                if sizes.max() < _SINGLE.max / 4:
+                    margins, products = (rounding * sizes + floor).astype(np.float32), coef @ block.T
+                    winners[rows] = _kernels.scoring.clear_winners(products, intercept, margins)
+
+        if n_blocks == 1:
+            screen_block(0, 0)
+        else:
+            run_side_by_side(screen_block, n_blocks, n_threads)
         return winners
 
     def _apply(self, given: Any, offset: Any, n_jobs: int | None, n_columns: int) -> Floats:

@@ -19,11 +19,12 @@ cdef class Targets:
         cdef index i, k, width = visit.block.width
         cdef double* sums = visit.sums + self.X.n_columns * width
         cdef double* row = visit.values
+        cdef const double* origins = &self.origins[0]
         cdef double weight
         for i in range(visit.block.start, visit.block.stop):
             weight = self.loss.weight(i)
             for k in range(width):
-                row[k] = self.Y[i, k] - self.origins[k]
+                row[k] = self.Y[i, k] - origins[k]
             for k in range(width):
                 sums[width + k] += weight * row[k] * row[k]
                 row[k] *= weight

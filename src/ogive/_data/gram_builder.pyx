@@ -14,13 +14,15 @@ cdef enum:
     COUPLING = WHOLE  # the part of the whole matrix outside the outputs' own blocks
     TILE_ENTRIES = 4096  # a narrow tile stays in the L1 cache
     WIDE_TILE = 200  # from here syrk gains from more rows
-    GATHERED_ROWS = 16  # by one task
+    BY_OUTPUT_WIDTH = 700  # from here threads can share one sum, cut into tiles
+    ENOUGH_CHUNKS = 32  # if so many sums fit in memory, cutting by row is faster
+    SHARED_ROWS = 512  # added to a shared sum at once; fewer would pass it between cores more often
+    GATHERED_ROWS = 32  # of those, by one task
     STRIP = 32  # rows of the result; written in squares, so that the transposed ones hit the cache
     FREE_PARTIAL_ENTRIES = 1 << 18  # partial sums up to this size are outside the memory budget
 
 cdef double FLOP_WORK = 1.0 / 80  # nanoseconds for a float64 operation in syrk
 cdef double SINGLE_FLOOR = 1e-30  # smaller curvature would make float32 subnormals
-cdef double BY_OUTPUT_WIDTH = 700  # from here threads share one sum; narrower tiles of it are slow
 
 cdef struct Gathering:
     void* builder
@@ -149,13 +151,18 @@ cdef class GramBuilder(Workspace):
         if width == 0:
             return 0
         self.tile_rows = min(max(TILE_ENTRIES // width, MAX_TILE_ROWS // 2), MAX_TILE_ROWS)
+        job.max_chunks = max(self.passes.view.n_entries // 32, FREE_PARTIAL_ENTRIES) // job.length
+        self.by_output = (
+            width >= BY_OUTPUT_WIDTH and job.max_chunks < ENOUGH_CHUNKS and not self.by_pairs
+        )
         if width >= WIDE_TILE:  # but a tile should not outgrow the data
-            self.tile_rows = min(max(self.passes.view.n_entries // width, 32), MAX_TILE_ROWS)
+            self.tile_rows = min(
+                max(self.passes.view.n_entries // width, 32),
+                <index> SHARED_ROWS if self.by_output else <index> MAX_TILE_ROWS,
+            )
         job.scratch_size = 1 + self.tile_rows * (1 + self.layout.n_groups)
         job.scratch_size += width * (2 if self.by_pairs else self.tile_rows)
-        job.max_chunks = max(self.passes.view.n_entries // 32, FREE_PARTIAL_ENTRIES) // job.length
         job.max_chunks = min(max(job.max_chunks, 2), MAX_CHUNKS)  # two threads repay a second copy
-        self.by_output = width >= BY_OUTPUT_WIDTH and not self.by_pairs
         if self.by_output or self.passes.view.n_entries <= job.length // 16:
             job.max_chunks = 1
         if self.passes.view.sparse:

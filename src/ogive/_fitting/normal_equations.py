@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from ogive._data.access import Access
 from ogive._data.cross_products import cross_products
@@ -35,13 +35,18 @@ class Targets(NamedTuple):
 
     def anchors(self, coefs: Floats | None = None, gram: Floats | None = None) -> Floats:
         """A row for each target, as `NormalEquations` reads it: at `coefs`, or at zero."""
-        gradients, losses = -self.products, self.null_losses
+        p = self.products.shape[1]
+        anchors = np.empty((len(self.products), 2 * p + 2))
+        anchors[:, -2:], gradients = self.null_losses[:, None], anchors[:, p:-2]
         if coefs is None or gram is None:
-            coefs = np.zeros_like(gradients)
-        else:
-            gradients = coefs @ gram + gradients
-            losses = losses + 0.5 * np.einsum("ij,ij->i", coefs, gradients - self.products)
-        return np.column_stack([coefs, gradients, losses, self.null_losses])
+            anchors[:, :p], gradients[:] = 0.0, -self.products
+            return anchors
+        anchors[:, :p] = coefs
+        np.matmul(coefs, gram, out=gradients)
+        gradients -= self.products
+        terms = (np.einsum("ij,ij->i", coefs, each) for each in (gradients, self.products))
+        anchors[:, -2] += 0.5 * np.subtract(*terms)
+        return anchors
 
 
 class Restated:
@@ -100,7 +105,7 @@ class Restated:
         self, origins: Floats, products: Floats, rises: Floats, squares: Floats
     ) -> Targets:
         rises = rises * self.problem.fit_intercept
-        products = products.T - np.outer(rises, self.offsets)
+        products = blas.dger(-1.0, self.offsets, rises, a=products, overwrite_a=True).T
         return Targets(origins + rises, products, 0.5 * np.maximum(squares - rises**2, 0.0))
 
     def solver(self, anchor: Floats, n_threads: int) -> Solver:
@@ -113,11 +118,11 @@ class Restated:
         return means - coefs @ self.centres
 
     def ridge_factor(self, l2: float) -> Floats | None:
-        """The Cholesky factor of the penalised matrix, if it has one."""
+        """The upper Cholesky factor of the penalised matrix, if it has one."""
         weights = np.ones(len(self.gram)) if self.problem.factors is None else self.problem.factors
         if self.problem.standardize:
             weights = weights * np.where(self.moments[1] > 0, self.moments[1], 1.0)
         matrix = self.gram.copy()
         matrix.flat[:: len(matrix) + 1] += l2 * weights
-        factor, failed = lapack.dpotrf(matrix.T, overwrite_a=True)
-        return None if failed else factor
+        factor, failed = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
+        return None if failed else factor.T

@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 from functools import lru_cache
+from itertools import groupby
 from typing import Any
 
 import numpy as np
-from scipy.linalg import lapack
 
 from ogive._fitting.compiled import open_solver
 from ogive._fitting.normal_equations import Restated
 from ogive._fitting.problem import Problem
 from ogive._fitting.results import History, Solution, Status
 from ogive._inputs.validation import Floats
+from ogive._runtime.factorise import solve_rows
 from ogive._runtime.threads import run_side_by_side
 from ogive._solvers.batch import solve_range
 from ogive._solvers.solver import Origin
 
-_RIDGE_GROUP = 256  # targets in one task: fewer balance threads better, and slow the products
+_RIDGE_GROUP = 512  # targets in one task: fewer balance threads better, and slow the products
 _LASSO_GROUP = 32
 _SMALL_WORK = 5e6  # rows × columns × targets, below which a second thread costs more than it saves
 
@@ -81,9 +82,14 @@ class SharedFit:
         self.null_losses[group] = targets.null_losses
 
     def _solve_ridge(self, products: Floats, l2: Floats) -> Floats:
-        coefs = np.zeros(products.shape)
-        for strength in sorted(set(l2.tolist())):
-            factor, chosen = self.factors(strength), l2 == strength
-            if factor is not None:
-                coefs[chosen] = lapack.dpotrs(factor, products[chosen].T)[0].T
-        return np.where(np.isfinite(coefs), coefs, 0.0)
+        """`l2` is sorted."""
+        coefs, first = products.copy(), 0
+        for strength, run in groupby(l2.tolist()):
+            part, factor = coefs[first:][: len(list(run))], self.factors(strength)
+            first += len(part)
+            if factor is None:
+                part[:] = 0.0
+            else:
+                solve_rows(factor, part)
+        coefs[~np.isfinite(coefs)] = 0.0
+        return coefs

@@ -43,6 +43,7 @@ cdef bint factorise(double* A, index size, index stride) noexcept nogil
 cdef void solve_lower(const double* U, index size, index stride, double* x) noexcept nogil
 cdef void solve_upper(const double* U, index size, index stride, double* x) noexcept nogil
 cdef void solve_columns(const double* U, index size, double* B, index columns) noexcept nogil
+cdef void solve_rows(const double* U, index size, double* B, index rows) noexcept nogil
 cdef void solve_lower_tile(
     const double* U, double* B, index size, index columns, index stride
 ) noexcept nogil

@@ -219,6 +219,13 @@ cdef void solve_columns(const double* U, index size, double* B, index columns) n
     dtrsm("R", "L", "N", "N", &m, &n, &ONE, U, &n, B, &m)
 
 
+cdef void solve_rows(const double* U, index size, double* B, index rows) noexcept nogil:
+    """B = np.linalg.solve(U.T @ U, B.T).T"""
+    cdef int n = size, m = rows
+    dtrsm("L", "L", "N", "N", &n, &m, &ONE, U, &n, B, &n)
+    dtrsm("L", "L", "T", "N", &n, &m, &ONE, U, &n, B, &n)
+
+
 cdef void solve_lower_tile(
     const double* U, double* B, index size, index columns, index stride
 ) noexcept nogil:

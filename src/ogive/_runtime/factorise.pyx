@@ -49,3 +49,11 @@ cdef bint factorise(Team team, double* A, index size, index stride) noexcept nog
         )
         panel.top = panel.bottom
     return blas.factorise(A + panel.top * (stride + 1), size - panel.top, stride)
+
+
+def solve_rows(const double[:, ::1] factor, double[:, ::1] rows):
+    """Solve UᵀU·x = row for each row, in place. Unlike SciPy's `dpotrs`, it releases the GIL."""
+    if not factor.shape[0] == factor.shape[1] == rows.shape[1]:
+        raise ValueError("The rows do not match the factor.")
+    with nogil:
+        blas.solve_rows(&factor[0, 0], factor.shape[0], &rows[0, 0], rows.shape[0])

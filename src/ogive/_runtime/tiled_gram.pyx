@@ -5,8 +5,9 @@ from ogive._runtime.vectors cimport ceil_divide
 
 cdef enum:
     LANES = 16  # a tile's side is a multiple, so that BLAS has no ragged edge
+    TILES_ACROSS = 8  # gives 36 tasks; more would pack each entry of A more often
+    LEAST_SIDE = 128
 
-cdef double TILES_ACROSS = 8  # gives 36 tasks; more would pack each entry of A more often
 cdef double FLOP_WORK = 1.0 / 80
 
 cdef struct Product:
@@ -29,7 +30,7 @@ cdef void add_gram_in_tiles(
     Team team, const void* A, void* out, index rows, index columns, bint single
 ) noexcept nogil:
     """As `blas.add_gram`. The tiles depend on the size alone, and so do the bits."""
-    cdef index side = max(<index> (columns / TILES_ACROSS) // LANES, 1) * LANES
+    cdef index side = max(ceil_divide(columns, TILES_ACROSS * LANES) * LANES, LEAST_SIDE)
     cdef index count = ceil_divide(columns, side)
     cdef Product job = Product(A, out, rows, columns, side, single)
     team.share_out(add_tile, &job, count * (count + 1) // 2, FLOP_WORK * rows * columns * columns)
