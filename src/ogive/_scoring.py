@@ -106,7 +106,10 @@ class Scorer:
                 sizes = np.sqrt(np.einsum("ij,ij->i", block, block) + floor) * longest
                 sizes += np.abs(intercept).max()
                 if sizes.max() < _SINGLE.max / 4:
-                    margins, products = (rounding * sizes + floor).astype(np.float32), coef @ block.T
+                    margins, products = (
+                        (rounding * sizes + floor).astype(np.float32),
+                        coef @ block.T,
+                    )
                     winners[rows] = _kernels.scoring.clear_winners(products, intercept, margins)
 
         if n_blocks == 1:

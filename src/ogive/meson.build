@@ -35,13 +35,12 @@ modules = {
   ],
   '_solvers': [
     'batch', 'certificate', 'dependence', 'descent', 'gauge', 'line_search', 'model', 'newton',
-    'penalty', 'planner', 'rounds', 'separation', 'solver', 'working_set',
+    'penalty', 'planner', 'rounds', 'separation', 'solver', 'subsample', 'working_set',
   ],
   '_solvers/linalg': [
     'cholesky', 'conjugate_gradients', 'gram', 'gram_plan', 'heavy_block', 'hessian',
     'output_blocks', 'preconditioner', 'quadratic',
   ],
-  '_solvers/starts': ['extrapolation', 'subsample'],
   '_solvers/steps': [
     'coordinate', 'face_search', 'gram_step', 'matrix_free', 'quasi_newton', 'step',
   ],

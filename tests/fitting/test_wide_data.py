@@ -1,10 +1,10 @@
 """Empty columns change no result, and cost neither memory nor room in a stored result."""
 
 import pickle
-import tracemalloc
 
 import numpy as np
 import pytest
+from memory import peak_bytes
 from numpy.testing import assert_allclose, assert_array_equal
 from problems import LOSSES, STORAGES, draw_target
 from scipy import sparse
@@ -22,14 +22,6 @@ def mostly_empty(loss, width=200, n_used=12):
     rows, places = block.nonzero()
     X = sparse.csr_array((block[rows, places], (rows, used[places])), shape=(80, width))
     return X, draw_target(rng, block, loss), used
-
-
-def peak_bytes(call):
-    tracemalloc.start()
-    try:
-        return call(), tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
 
 
 @pytest.mark.parametrize("dtype", [np.int32, np.int64])

@@ -1,7 +1,5 @@
 """Odd storage is read in place, bad values are named, and a model's state stays sound."""
 
-import tracemalloc
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,6 +14,7 @@ from hard_inputs.cases import (
     estimator_for,
     every_loss,
 )
+from memory import peak_bytes
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
@@ -25,14 +24,9 @@ from ogive import reference
 both_layouts = pytest.mark.parametrize("layout", [sparse.csr_array, sparse.csc_array])
 
 
-def peak_bytes(call):
+def warm_peak(call):
     call()  # imports and caches are not the fit's
-    tracemalloc.start()
-    try:
-        call()
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
+    return peak_bytes(call)[1]
 
 
 @every_loss
@@ -178,7 +172,7 @@ def test_wide_sparse_data_needs_memory_for_its_entries_alone(loss, layout, l1_ra
     rng = np.random.default_rng(0)
     X = layout(sparse.random_array((200, 2000), density=0.002, random_state=rng))
     y = draw_targets(X @ rng.standard_normal(2000), loss, rng)
-    peak = peak_bytes(lambda: ogive.solve(X, y, loss=loss, alpha=1e-3, l1_ratio=l1_ratio))
+    peak = warm_peak(lambda: ogive.solve(X, y, loss=loss, alpha=1e-3, l1_ratio=l1_ratio))
     assert peak < 200 * 2000 * 8  # X made dense; a matrix over its columns is ten times that
 
 
@@ -190,7 +184,7 @@ def test_x_is_never_copied(loss, l1_ratio, order, dtype):
     X, y = base_data(loss, 20_000, 100)
     X = X.astype(dtype, order=order)
     options = {"loss": loss, "alpha": 0.02, "l1_ratio": l1_ratio, "n_jobs": 1}
-    assert peak_bytes(lambda: ogive.solve(X, y, **options)) < 0.75 * X.nbytes
+    assert warm_peak(lambda: ogive.solve(X, y, **options)) < 0.75 * X.nbytes
 
 
 @every_loss

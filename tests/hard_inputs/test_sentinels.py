@@ -1,5 +1,7 @@
 """A gross outlier dominates the Hessian while its own loss fades, which hides all progress."""
 
+import warnings
+
 import numpy as np
 import pytest
 from problems import STORAGES, draw_target
@@ -57,3 +59,49 @@ def test_a_fill_value_in_an_unpenalised_column_is_not_separation(value):
     fit = ogive.solve(*with_sentinel(500, value), alpha=0)
     best = reference.solve(*with_sentinel(500, 1e3), alpha=0)
     assert fit.objective == pytest.approx(best.objective, rel=1e-7)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_fill_value_that_holds_its_coefficient_back_gets_a_proof(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((40, 12))
+    y = 2 * X[:, 0] + rng.logistic(size=40) > 0
+    X[0, 0], y[0] = 1e30, False
+    fit, rest = ogive.solve(X, y, alpha=0.01), reference.solve(X[1:, 1:], y[1:], alpha=0.4 / 39)
+    assert fit.objective == pytest.approx(rest.objective * 39 / 40, rel=1e-7)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_several_classes_are_never_proved_on_scores_that_are_all_rounding(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((300, 4))
+    y = draw_target(rng, X, "multinomial")
+    X[0, 0] = 1e20
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ogive.ConvergenceWarning)
+        fit = ogive.solve(X, y, loss="multinomial", alpha=1e-3)
+    without_column = reference.solve(X[:, 1:], y, loss="multinomial", alpha=1e-3).objective
+    assert fit.objective - fit.gap <= without_column
+    assert not fit.converged or fit.gap <= 1e-5 * fit.objective
+
+
+def test_an_outlier_in_another_free_column_does_not_hide_separation():
+    X, y = with_sentinel(800, 4e7)
+    X[:, 1] = 0.0
+    X[np.flatnonzero(~y)[:4], 1] = 1.0
+    with pytest.warns(ogive.SeparationWarning):
+        fit = ogive.solve(X, y, alpha=0.01, l1_ratio=0.5, penalty_factor=[0, 0, 1, 1, 1])
+    assert fit.separating_columns.tolist() == [1]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_smallest_norm_keeps_the_objective_beside_a_shared_code(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((200, 6))
+    y = draw_target(rng, X, "logistic")
+    X[:20, :2] = 1e7
+    best = reference.solve(X, y, alpha=0).objective
+    X = np.c_[X, 2 * X[:, 0], np.ones(200)]
+    fit = ogive.solve(X, y, alpha=0)
+    reached = reference.objective(X, y, fit.coef, fit.intercept, alpha=0)
+    assert reached == pytest.approx(best, rel=1e-7)

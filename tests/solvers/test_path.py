@@ -43,12 +43,12 @@ def test_larger_paths_equal_separate_solves(loss, shape, l1_ratio):
     "options", [{"l1_ratio": 1}, {"l1_ratio": 0}, {"l1_ratio": 0.5, "bounds": (-0.3, 0.2)}]
 )
 @pytest.mark.parametrize("loss", ["logistic", "multinomial"])
-def test_a_fine_grid_is_often_foreseen_and_its_gaps_still_hold(loss, options):
+def test_a_fine_grid_takes_few_steps_and_its_gaps_still_hold(loss, options):
     rng = np.random.default_rng(0)
     X = correlated(rng, 3000, 30)
     y = draw_target(rng, X, loss)
     path = ogive.solve_path(X, y, loss=loss, **options)
-    assert np.mean(path.n_iter == 0) > 1 / 3
+    assert path.n_iter.mean() < 2.5
     assert_matches_separate_fits(X, y, path, loss=loss, **options)
 
 

@@ -2,12 +2,14 @@
 
 import numpy as np
 import pytest
-from problems import correlated, draw_target, word_counts
+from problems import STORAGES, correlated, draw_target, word_counts
 from scipy.special import expit, softmax
 
 import ogive
-from ogive._fitting.compiled import new_solver, run, strengths
+from ogive._data.access import Access
+from ogive._fitting.compiled import new_solver, open_data, run, strengths
 from ogive._fitting.problem import pose
+from ogive._runtime.threads import single_threaded_blas
 
 
 def violation(X, y, fit, loss, l1, l2, bounds):
@@ -117,3 +119,30 @@ def test_a_tall_fit_needs_few_passes_and_no_full_gram_matrix():
     assert run(problem, solver, 0.0, 1e-5).converged
     assert solver.data.n_passes <= 6
     assert solver.data.n_grams == 0
+
+
+@pytest.mark.parametrize("storage", ["C", "F", "csc"])
+@pytest.mark.parametrize("n_columns", [705, 1030])
+def test_a_gram_matrix_cut_by_output_is_numpys_on_any_thread_count(n_columns, storage):
+    X = np.random.default_rng(0).standard_normal((600, n_columns))
+    grams = []
+    for n_jobs in (1, 3):
+        problem = pose(STORAGES[storage](X), X[:, 0], loss="squared", fit_intercept=False)
+        access = Access(open_data(problem._replace(n_jobs=n_jobs)))
+        access.prepare()
+        access.select()
+        with single_threaded_blas():
+            grams.append(access.gram())
+    np.testing.assert_array_equal(*grams)
+    np.testing.assert_allclose(grams[0], X.T @ X / len(X), atol=1e-13)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_float32_passes_and_stored_lines_end_at_the_float64_optimum(order, dtype):
+    rng = np.random.default_rng(0)
+    X = np.asarray(correlated(rng, 1500, 2600, 0.1) + 100.0, dtype, order=order)
+    y = draw_target(rng, X, "logistic")
+    fit = ogive.solve(X, y, alpha=0.05)
+    assert ogive.reference.duality_gap(X, y, fit.coef, fit.intercept, alpha=0.05) <= fit.gap
+    assert fit.gap <= 1e-7 * fit.objective

@@ -1,7 +1,5 @@
 """A fit on a raw table is the fit on its one-hot matrix."""
 
-import tracemalloc
-
 import dask
 import dask.dataframe as dd
 import numpy as np
@@ -9,6 +7,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from memory import peak_bytes
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import linear_model
@@ -237,15 +236,6 @@ def test_a_dask_frame_with_unknown_categories_is_told_how_to_know_them(dtype):
         ogive.Ridge().fit(lazy, y)
 
 
-def peak_bytes(call):
-    tracemalloc.start()
-    try:
-        call()
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-
-
 @pytest.mark.parametrize("as_dummies", [False, True])
 def test_many_levels_are_never_made_dense(as_dummies):
     rng, n, n_levels = np.random.default_rng(0), 20_000, 1000
@@ -254,5 +244,5 @@ def test_many_levels_are_never_made_dense(as_dummies):
     y, model = rng.standard_normal(n), ogive.Ridge(**TIGHT)
     expected = clone(model).fit(X, y).predict(X)
     X = pd.get_dummies(X, sparse=True) if as_dummies else X
-    assert peak_bytes(lambda: model.fit(X, y).predict(X)) < 2 * n * n_levels
+    assert peak_bytes(lambda: model.fit(X, y).predict(X))[1] < 2 * n * n_levels
     assert_allclose(model.predict(X), expected, atol=1e-5)

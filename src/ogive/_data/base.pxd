@@ -50,7 +50,7 @@ cdef class Data(Workspace):
     cdef Curvature curvature
     cdef bint rough  # passes are made in float32
     cdef bint can_sample, offers_floors  # whether `sample` and `curvature.floor` take effect
-    cdef double line_work  # of `along`, and of reading X twice, in passes; 0 if there is no `along`
+    cdef bint offers_lines  # `draw_line` and `along`
     cdef bint holds_gram  # it reads a Gram matrix in place of X
     cdef double noise  # of the loss, beyond the rounding of the scores
     cdef double pass_work, full_pass_work

@@ -19,8 +19,6 @@ cdef enum:
     ROUGH_FEATURES = 32  # with fewer, the loss and not the products takes the time
 
 cdef double ROUGH_WORK = 5e5  # a shorter pass is not worth the risk of one more
-cdef double LINE_LOSSES = 2.0  # evaluations of the loss that a search on stored scores adds
-cdef double SECOND_READING = 0.6  # of a dense pass, if its two products do not share one
 cdef double FREE_COPY_BYTES = 64e6  # dense columns up to this size are outside the memory budget
 
 
@@ -37,7 +35,8 @@ cdef class InMemory(Data):
         self.has_gauge &= not loss.independent
         self.shift, self.sparse, self.quadratic = matrix.shift, matrix.sparse, loss.quadratic
         self.full_pass_work, self.epsilon = self.passes.work(matrix), matrix.epsilon
-        self.can_sample, self.offers_floors = not (self.sparse and matrix.by_columns), True
+        self.can_sample = not (self.sparse and matrix.by_columns)
+        self.offers_floors = self.offers_lines = True
         self.reserve(&self.totals, OUTPUT_TOTALS + loss.n_outputs)
         self.reserve(&self.no_intercepts, loss.n_outputs)
         clear(self.no_intercepts, loss.n_outputs)
@@ -108,9 +107,6 @@ cdef class InMemory(Data):
         Data.select(self, coordinates, size)
         self.choose_view()
         self.pass_work = self.passes.work(self.passes.view) / self.stride
-        cdef double loss_work = self.loss.row_work * self.n_rows / self.stride
-        self.line_work = LINE_LOSSES * loss_work / self.pass_work
-        self.line_work += SECOND_READING * (self.n_outputs == 1 and not self.sparse)
         self.line.is_current = False
         self.set_rough(self.rough)
         return 0

@@ -125,7 +125,8 @@ def _fit_together(
     restated = Restated.suiting(first, len(pairs), penalised=bool(pairs.sum(axis=1).all()))
     if restated is not None:
         if on_moments and problem.fit_intercept:
-            on_moments(Moments(*restated.moments, restated.data.null_loss))
+            means, variances = restated.moments
+            on_moments(Moments(means, variances, restated.data.null_loss))
         return SharedFit(problem, restated, pairs).solution(), starts
     # With its dominant columns, a row space can be wide enough to suit another, without end.
     space = None if in_row_space else RowSpace.suiting(problem, *pairs.max(axis=0))

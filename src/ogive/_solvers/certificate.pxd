@@ -10,6 +10,7 @@ cdef struct Effort:
     double target
     index stride  # q differs from μ on one row in so many
     index n_products
+    bint is_retry  # an earlier proof of this fit has failed
 
 
 cdef class Certificate(Workspace):
@@ -36,6 +37,7 @@ cdef class Certificate(Workspace):
     cdef void use_proof_curvature(self, bint wanted) noexcept nogil
     cdef int measure_rounding(self, const double* diagonal) except -1 nogil
     cdef int confirm(self, Hessian hessian) except -1 nogil
+    cdef int search_on_all_rows(self, Hessian hessian, index n_products) except -1 nogil
     cdef int search(self, Hessian hessian) except -1 nogil
     cdef double divergence(self) noexcept nogil
     cdef double bound(self, const char* skipped, index count) noexcept nogil

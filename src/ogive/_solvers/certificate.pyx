@@ -24,7 +24,6 @@ from ogive._runtime.vectors cimport clear, clip, copy
 from ogive._solvers.gauge cimport complete_features, hold_one_class, remove_gauge, share_roundings
 
 cdef enum:
-    IDLE_PRODUCTS = 30  # without progress, beyond as many as made some
     MAX_ROUNDS = 6  # of correcting the face and then the free coordinates
 
 cdef double SCORE_ROUNDING = 4.0 * DBL_EPSILON  # of the terms that a score adds up
@@ -33,7 +32,6 @@ cdef double SUM_ROUNDING = 1e-14  # of the objective
 cdef double LARGEST_FLOOR = 1e-6  # of the loss at zero; with more rounding, scores mean nothing
 cdef double LARGEST_FALL = 0.9  # 1 would do, but separated rows fall by just that, less rounding
 cdef double NEGLIGIBLE_PROBABILITY = 1e-16  # times the loss; q leaves a smaller one as it is
-cdef double SMALL_PROBABILITY = 1e-6  # the same, at a second try
 cdef double TRUSTED_DRIFT = 8.0  # an older diagonal may overstate the rounding 50 times or more
 cdef double LARGEST_MARGIN = 1e-2  # of an L1 strength; aiming further inside would cost more
 
@@ -148,13 +146,10 @@ cdef class Certificate(Workspace):
         cdef bint searches = self.gap > self.effort.target
         if searches:
             self.search(hessian)
-        if self.infeasible and self.decrease < self.effort.target and self.effort.stride == 1:
-            self.cutoff, self.corrected = SMALL_PROBABILITY * point.loss, False
-            self.use_proof_curvature(True)
-            self.search(hessian)
-            self.infeasible = True
         if searches and borrows and not self.data.quadratic and self.gap <= self.effort.target:
             self.confirm(hessian)
+        if effort.is_retry and min(self.gap, self.decrease) > self.effort.target:
+            self.search_on_all_rows(hessian, effort.n_products)
         self.use_proof_curvature(False)
         cdef bint proved = self.gap <= self.effort.target
         self.gap = min(self.gap + self.floor + self.data.noise, point.objective)
@@ -202,6 +197,15 @@ cdef class Certificate(Workspace):
             self.measure_rounding(NULL)
             self.judge(NULL)
         return self.search(hessian) if self.gap > self.effort.target else 0
+
+    cdef int search_on_all_rows(self, Hessian hessian, index n_products) except -1 nogil:
+        """A gross outlier can hold its coefficient back with a probability below the cutoff."""
+        if self.effort.stride > 1 or self.data.quadratic or not hessian.ready:
+            return 0
+        self.measure_rounding(NULL)
+        self.cutoff, self.corrected, self.effort.n_products = 0.0, False, n_products
+        self.use_proof_curvature(True)
+        return self.search(hessian)
 
     cdef int search(self, Hessian hessian) except -1 nogil:
         """Correct only the intercepts and the heavy columns while the others are cheap."""
@@ -296,8 +300,7 @@ cdef class Certificate(Workspace):
 
     cdef int correct(self, Hessian hessian, const char* only) except -1 nogil:
         """Refine d on the face, until its slopes are cheap, or until `only` these are exact."""
-        cdef double lowest = INFINITY
-        cdef index i, n_done = 0, n_useful = 0
+        cdef index i
         cdef bint may_stop_early = not self.corrected
         self.aim(only)
         if only != NULL:
@@ -314,11 +317,6 @@ cdef class Certificate(Workspace):
             ) or self.is_over():
                 break
             self.correction.turn()
-            n_done += 1
-            if self.correction.error < 0.5 * lowest:
-                lowest, n_useful = self.correction.error, n_done
-            elif n_done > 2 * n_useful + IDLE_PRODUCTS:
-                self.effort.n_products = 0  # the face has no solution
         return 0
 
     cdef void aim(self, const char* only) noexcept nogil:

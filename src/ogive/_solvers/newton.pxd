@@ -7,7 +7,6 @@ from ogive._solvers.penalty cimport Penalty
 from ogive._solvers.planner cimport Planner
 from ogive._solvers.point cimport Point
 from ogive._solvers.separation cimport Separation
-from ogive._solvers.starts.extrapolation cimport Extrapolation
 
 # When to stop. Each is a share of the objective, but for `share`.
 cdef struct Goal:
@@ -31,7 +30,6 @@ cdef class Newton(Workspace):
     cdef Planner planner
     cdef LineSearch line_search
     cdef Certificate certificate
-    cdef Extrapolation extrapolation
     cdef Point trial
     cdef double* storage
     cdef double estimate, floor, move, strictness
@@ -43,7 +41,6 @@ cdef class Newton(Workspace):
     cdef int place(self, const double* coef, const double* gradient) except -1 nogil
     cdef void store(self, double* coef) noexcept nogil
     cdef void change_strengths(self, double l1, double l2) noexcept nogil
-    cdef int extrapolate(self, double step) except -1 nogil
     cdef int full_gradient(self, double* out, bint of_proof) except -1 nogil
     cdef int notify(self) except -1 nogil
     cdef int prove_start(self, Goal goal) except -1 nogil
@@ -54,7 +51,6 @@ cdef class Newton(Workspace):
     cdef bint is_settled(self, Goal goal) noexcept nogil
     cdef index largest_stride(self) noexcept nogil
     cdef int take_step(self, double aim) except -1 nogil
-    cdef bint runs_into_rounding(self) noexcept nogil
     cdef int leave_float32(self, bint for_good) except -1 nogil
     cdef int prove(self, double target, index n_products) except -1 nogil
     cdef int react(self, bint arrived, index n_failures) except -1 nogil

@@ -10,12 +10,11 @@ from ogive._runtime.status cimport CONVERGED, MAX_ITER, NOT_FINITE, SEPARATED, S
 from ogive._runtime.vectors cimport clip
 from ogive._solvers.certificate cimport Effort, rounding_floor
 from ogive._solvers.gauge cimport remove_gauge, settle_gauge
-from ogive._solvers.starts.subsample cimport proof_stride
 from ogive._solvers.steps.step cimport Step
+from ogive._solvers.subsample cimport proof_stride
 
 cdef enum:
     IDLE_POLISHING = 2  # steps that gain nothing, after which polishing ends
-    IDLE_ROUGH = 3  # after which float32 is given up
     IDLE_STALLING = 10  # and after which the step has failed
     FIRST_PRODUCTS = 30  # that a proof may use; each failure allows four times as many
     MAX_PRODUCTS = 2000
@@ -24,10 +23,6 @@ cdef enum:
 cdef double DEFAULT_TOL = 1e-7
 cdef double SETTLED_MOVE = 0.01  # of a probability, by the last step, at the default tol
 cdef double VANISHED = 1e-14  # of the null loss; what a separated fit leaves to gain
-cdef double FADING_DRIFT = 0.5  # a step with more is crossing a plateau, even if it gains nothing
-cdef double FADING_IDLENESS = 0.1  # what such a step counts for
-cdef double NOISE_MARGIN = 10.0  # the floor is a typical rounding of the objective, not the worst
-cdef double RUNAWAY = 100.0  # times the floor, that a step may raise it to for no gain
 cdef double ROUGH_NOISE = 1e-7  # of an objective from float32 products
 cdef double ROUGH_REACH = 1e-10  # of the null loss; a smaller decrease needs exact slopes
 cdef double LAST_STEP = 4.0  # times the aim; a step from this close may be the last, so it is exact
@@ -39,7 +34,6 @@ cdef class Newton(Workspace):
         self.data, self.penalty, self.planner = data, penalty, planner
         self.line_search, self.certificate = LineSearch(data, penalty), Certificate(data, penalty)
         self.separation = Separation(data, penalty)
-        self.extrapolation = Extrapolation(data, penalty)
 
     cdef int begin(self, Observer observer, void* context, bint afresh) except -1 nogil:
         """Start counting for a new fit, which may follow the last along a path."""
@@ -47,7 +41,6 @@ cdef class Newton(Workspace):
         if afresh:
             self.may_sample = self.may_be_rough = True
             self.planner.was_hard = False
-            self.extrapolation.forget()
         return self.data.set_rough(self.may_be_rough and self.data.n_outputs > 1)
 
     cdef int place(self, const double* coef, const double* gradient) except -1 nogil:
@@ -79,20 +72,6 @@ cdef class Newton(Workspace):
         self.penalty.set_strengths(l1, l2, self.data.n_selected_features)
         self.point.objective = self.point.loss + self.penalty.value(self.point.coef)
         self.move = INFINITY
-
-    cdef int extrapolate(self, double step) except -1 nogil:
-        """From a path's last solution, move on by `step` in the strength's logarithm."""
-        if not self.extrapolation.guess(
-            &self.point, step, self.planner.gram_step.gram, self.planner.ready_gram(&self.point),
-            self.trial.coef,
-        ):
-            return 0
-        self.line_search.evaluate(&self.trial)
-        if not self.trial.objective <= self.point.objective:
-            return self.line_search.evaluate(&self.point)
-        self.point, self.trial, self.move = self.trial, self.point, self.data.move
-        (<Step> self.planner.current).hessian.age(self.data.drift)
-        return 0
 
     cdef int full_gradient(self, double* out, bint of_proof) except -1 nogil:
         """Of the loss, for all coordinates; or the slopes of the last proof's dual point.
@@ -151,7 +130,7 @@ cdef class Newton(Workspace):
     cdef int approach(self, Goal goal, bint must_step) except -1 nogil:
         """Step until the estimate meets the goal. False if steps fail or run out before that."""
         cdef double aim, start = self.point.objective, lowest = INFINITY, last = INFINITY
-        cdef double n_idle = 0.0
+        cdef index n_idle = 0
         cdef bint is_close
         self.strictness = self.strictness if must_step else 1.0
         while True:
@@ -171,11 +150,9 @@ cdef class Newton(Workspace):
             if self.estimate < 0.5 * lowest or self.point.objective < last - self.floor - (
                 ROUGH_NOISE * self.point.objective if self.point.rough else 0.0
             ):
-                n_idle = 0.0
+                n_idle = 0
             else:
-                n_idle += 1.0 if self.line_search.drift < FADING_DRIFT else FADING_IDLENESS
-            if n_idle >= IDLE_ROUGH and self.point.rough:
-                self.may_be_rough = False
+                n_idle += 1
             lowest, last = min(lowest, self.estimate), self.point.objective
             is_close = self.estimate <= self.strictness * max(
                 0.5 * goal.tol * self.point.objective, self.floor
@@ -233,8 +210,7 @@ cdef class Newton(Workspace):
 
     cdef int take_step(self, double aim) except -1 nogil:
         """Returns false, with `point` as it was, if no decrease was found."""
-        cdef double noise = max(NOISE_MARGIN * self.floor, 1e-14 * self.point.objective)
-        noise += self.data.noise
+        cdef double noise = max(self.floor, 1e-14 * self.point.objective) + self.data.noise
         if (<Step> self.planner.current).wants_float32 and self.penalty.smooth:  # for products
             self.data.set_rough(self.may_be_rough)
         (<Step> self.planner.current).propose(&self.point, aim, self.trial.coef)
@@ -251,7 +227,7 @@ cdef class Newton(Workspace):
             is_lower = self.line_search.minimise(&self.point, &self.trial, noise)
         else:
             is_lower = self.line_search.search(&self.point, &self.trial, noise)
-        if not is_lower or self.runs_into_rounding():
+        if not is_lower:
             self.line_search.evaluate(&self.point)
             self.point.rough |= is_rough or was_rough  # so that the next try is exact
             return False
@@ -263,13 +239,6 @@ cdef class Newton(Workspace):
         self.notify()
         self.data.team.poll()
         return True
-
-    cdef bint runs_into_rounding(self) noexcept nogil:
-        """Along a direction with no curvature, a step can go so far that its gain is rounding."""
-        cdef double gain = self.point.objective - self.trial.objective
-        return self.floor > 0.0 and rounding_floor(
-            self.data, &self.trial, (<Step> self.planner.current).hessian.diagonal
-        ) > max(gain, RUNAWAY * self.floor)
 
     cdef int leave_float32(self, bint for_good) except -1 nogil:
         """Make `point` exact. Returns whether it was not."""
@@ -284,8 +253,9 @@ cdef class Newton(Workspace):
         """The bound from one row in k is about k times the true excess."""
         cdef double room = 0.4 * target / (<Step> self.planner.current).decrease
         cdef index stride = <index> clip(room, 1.0, self.largest_stride()) if room > 1.0 else 1
+        cdef Effort effort = Effort(target, stride, n_products, n_products > FIRST_PRODUCTS)
         cdef bint proved = self.certificate.prove(
-            &self.point, (<Step> self.planner.current).hessian, Effort(target, stride, n_products)
+            &self.point, (<Step> self.planner.current).hessian, effort
         )
         self.gap, self.floor = self.certificate.gap, self.certificate.floor
         return proved

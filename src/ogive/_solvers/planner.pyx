@@ -29,10 +29,8 @@ cdef double SMOOTH_GRAM_PASSES = 8.0  # L-BFGS needs this many passes more even 
 cdef double FACE_GRAM_PASSES = 30.0  # the same for coordinate descent, with its copy
 cdef double PATH_REUSE = 4.0  # a path's Gram matrix serves many strengths
 cdef double FRESH_PROOF_PASSES = 3.0  # what a proof takes with a new Gram matrix
-cdef double QUASI_NEWTON_PASSES = 300.0  # on harder problems conjugate gradients are safer
-cdef double FACE_PATIENCE = 2.0  # times the work of a Gram matrix, before L1 steps turn to one
-cdef double LAST_RESORT_PATIENCE = 3.0  # times its work, before a matrix past the usual memory
-cdef double FORECAST_SHORTFALL = 3.0  # L-BFGS with one block for many outputs slows as it goes
+cdef double QUASI_NEWTON_PASSES = 1000.0  # on harder problems conjugate gradients are safer
+cdef double PATIENCE = 2.0  # times the work of a dearer way, that a cheap one may spend first
 cdef double SUBSAMPLE_DRIFT = 10.0  # a sampled row counted many times, so its matrix proves nothing
 cdef double POLISHED_SIZE = 1000.0  # coordinates
 cdef double SQUARES_POLISH = 1e-17  # with a full Gram matrix least squares gets there in a step
@@ -102,11 +100,11 @@ cdef class Planner:
         self.preconditioner.begin()
         if self.penalty.smooth:
             return self.use(self.quasi_newton, min(
-                2.0 * min(gram_work, self.preconditioner.upgrade_work())
+                PATIENCE * min(gram_work, self.preconditioner.upgrade_work())
                 + SMOOTH_GRAM_PASSES * pass_work,
                 QUASI_NEWTON_PASSES * pass_work,
             ))
-        cdef double budget = FACE_PATIENCE * self.gram_work(True)
+        cdef double budget = PATIENCE * self.gram_work(True)
         if self.data.offers_columns():
             return self.use(self.coordinate, budget)
         return self.use(self.conjugate_gradient, budget)
@@ -127,13 +125,11 @@ cdef class Planner:
         cdef double gram_work = self.gram_work(False), last_work = self.gram_work(True)
         cdef double upgrade_work = self.preconditioner.upgrade_work()
         cdef double forecast = (<Step> self.current).forecast
-        if upgrade_work < min(FORECAST_SHORTFALL * forecast, 1.01 * gram_work):
+        if upgrade_work < min(forecast, 1.01 * gram_work):
             self.preconditioner.upgrade()
             self.use(self.quasi_newton, QUASI_NEWTON_PASSES * self.data.pass_work)
         elif self.current == <void*> self.quasi_newton and not 1.5 * gram_work < forecast:
-            self.use(self.conjugate_gradient, min(
-                2.0 * min(gram_work, upgrade_work), LAST_RESORT_PATIENCE * last_work
-            ))
+            self.use(self.conjugate_gradient, PATIENCE * min(last_work, upgrade_work))
         elif last_work < INFINITY:
             self.was_hard = True
             self.use(self.gram_step, INFINITY)

@@ -18,7 +18,7 @@ cdef class Rounds(Model):
     cdef int select(self, const double* gradient) except -1 nogil
     cdef int start_on_everything(self) except -1 nogil
     cdef int begin_rounds(self) except -1 nogil
-    cdef int admit_violators(self, double level) except -1 nogil
+    cdef int admit_violators(self) except -1 nogil
     cdef int choose_working_set(self, index n_violators) except -1 nogil
     cdef index cheap_room(self) noexcept nogil
     cdef int approach(self, Goal goal) except -1 nogil

@@ -5,7 +5,6 @@ from ogive._runtime.status cimport CONVERGED, NOT_FINITE, SEPARATED
 from ogive._runtime.vectors cimport all_finite
 
 cdef enum:
-    ALL_AT_ONCE = 64  # coordinates; a working set would save nothing
     SQUARES_ALL_AT_ONCE = 1000  # for least squares, where one Gram matrix serves every round
     GRAM_ROOM = 300  # newcomers to a sparse working set, for Gram steps
     COORDINATE_ROOM = 30_000  # and for coordinate descent
@@ -43,9 +42,7 @@ cdef class Rounds(Model):
     cdef int begin_rounds(self) except -1 nogil:
         """From a start that was evaluated on all coordinates."""
         cdef index size = self.data.size
-        if self.penalty.l1 == 0.0:
-            return self.planner.begin()
-        if size <= ALL_AT_ONCE or self.data.holds_gram and self.planner.for_path:
+        if self.penalty.l1 == 0.0 or self.data.holds_gram and self.planner.for_path:
             return self.planner.begin()
         self.gradient_is_true = self.newton.full_gradient(self.gradient, False)
         if self.data.quadratic and size <= min(SQUARES_ALL_AT_ONCE, self.data.n_rows // 2):
@@ -53,12 +50,9 @@ cdef class Rounds(Model):
                 return self.planner.begin()
         return self.choose_working_set(self.working_set.count_steep(self.gradient, 1.0))
 
-    cdef int admit_violators(self, double level) except -1 nogil:
-        """Those whose slope is above `level` times their strength. Returns how many."""
-        cdef index n_violators = self.working_set.count_violators(self.gradient, level)
-        if n_violators:
-            self.choose_working_set(n_violators)
-        return n_violators
+    cdef int admit_violators(self) except -1 nogil:
+        cdef index n_violators = self.working_set.count_violators(self.gradient)
+        return self.choose_working_set(n_violators) if n_violators else 0
 
     cdef int choose_working_set(self, index n_violators) except -1 nogil:
         self.newton.store(self.coef)
@@ -83,7 +77,7 @@ cdef class Rounds(Model):
             if not self.newton.approach(goal, False):
                 break
             self.gradient_is_true = self.newton.full_gradient(self.gradient, False)
-            n_violators = self.working_set.count_violators(self.gradient, 1.0)
+            n_violators = self.working_set.count_violators(self.gradient)
             if n_violators == 0:
                 break
             goal.share *= n_violators > LOOSE_VIOLATORS * self.working_set.room
@@ -105,7 +99,7 @@ cdef class Rounds(Model):
             self.gradient_is_true = self.newton.full_gradient(self.gradient, status != SEPARATED)
             if not all_finite(self.gradient, self.data.n_coordinates):
                 return NOT_FINITE
-            n_violators = self.working_set.count_violators(self.gradient, 1.0)
+            n_violators = self.working_set.count_violators(self.gradient)
             if n_violators or status == SEPARATED:
                 self.gap = self.newton.point.objective  # all that is sure: P* ≥ 0
             if not n_violators or status != CONVERGED and self.newton.n_iter >= goal.max_iter:

@@ -14,6 +14,7 @@ cdef class Separation(Workspace):
     cdef double* moved
     cdef double* start
     cdef double* limits
+    cdef double* diagonal  # of the rows that are not saturated
     cdef char* free
     cdef double noise  # a smaller fall of a margin is rounding
 
@@ -21,7 +22,9 @@ cdef class Separation(Workspace):
     cdef int search(self, Point* point, Hessian hessian) except -1 nogil
     cdef int take_free_part(self, const double* coef) except -1 nogil
     cdef int drop_unresolved(self) except -1 nogil
-    cdef int project(self, Hessian hessian, index n_products) except -1 nogil
+    cdef int project(
+        self, Hessian hessian, const double* diagonal, index n_products
+    ) except -1 nogil
     cdef bint tidy(self, double share) noexcept nogil
     cdef int measure(self, double* rise, double* fall) except -1 nogil
     cdef list columns(self)

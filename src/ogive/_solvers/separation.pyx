@@ -43,7 +43,7 @@ cdef class Separation(Workspace):
         if proved and hessian.ready:
             self.data.curvature = Curvature(0.01, SATURATED_PROBABILITY, False)
             self.data.sample(stride)
-            found = self.project(hessian, QUICK_PRODUCTS)
+            found = self.project(hessian, hessian.diagonal, QUICK_PRODUCTS)
             self.data.sample(1)
         if found:
             # With all rows alike the matrix is regular, so its solves amplify no rounding.
@@ -63,7 +63,7 @@ cdef class Separation(Workspace):
         copy(self.moved, point.coef, self.data.size)
         for _ in range(MAX_MOVES):
             self.drop_unresolved()
-            if self.noise > LARGEST_NOISE or not self.project(hessian, MAX_PRODUCTS):
+            if self.noise > LARGEST_NOISE or not self.project(hessian, self.diagonal, MAX_PRODUCTS):
                 break
             self.measure(&rise, &fall)
             found = rise >= self.noise / NOISE and fall <= self.noise
@@ -79,9 +79,10 @@ cdef class Separation(Workspace):
 
     cdef int take_free_part(self, const double* coef) except -1 nogil:
         cdef index i, size = self.data.size
-        self.reserve(&self.direction, 5 * size)
+        self.reserve(&self.direction, 6 * size)
         self.start, self.limits = self.direction + size, self.direction + 2 * size
-        self.moved, self.free = self.direction + 3 * size, <char*> (self.direction + 4 * size)
+        self.moved, self.diagonal = self.direction + 3 * size, self.direction + 4 * size
+        self.free = <char*> (self.direction + 5 * size)
         for i in range(size):
             self.free[i] = self.penalty.is_free(i) and not self.penalty.on_kink(i, coef[i])
             self.start[i] = coef[i] if self.free[i] else 0.0
@@ -91,24 +92,26 @@ cdef class Separation(Workspace):
         """Beside a gross outlier, the other rows see a coefficient too faintly to object."""
         cdef index i
         cdef double squares = 0.0
-        self.data.diagonal(self.direction, self.limits)
+        self.data.diagonal(self.direction, self.diagonal)
         for i in range(self.data.n_selected_features):
-            squares += self.limits[i] * self.start[i] ** 2
-            if 0.0 < self.limits[i] * self.start[i] ** 2 < (10.0 * NOISE) ** 2:
+            squares += self.diagonal[i] * self.start[i] ** 2
+            if 0.0 < self.diagonal[i] * self.start[i] ** 2 < (10.0 * NOISE) ** 2:
                 self.start[i], self.free[i] = 0.0, False
         complete_features(self.data, self.penalty, self.free)
         self.noise = max(NOISE, SCORE_NOISE * sqrt(squares))
         return 0
 
-    cdef int project(self, Hessian hessian, index n_products) except -1 nogil:
+    cdef int project(
+        self, Hessian hessian, const double* diagonal, index n_products
+    ) except -1 nogil:
         """direction = start − H⁺·H·start. Returns false once little of it is left."""
         cdef index i, _, size = self.data.size
         cdef double squares = 0.0
         self.solver.reset(0)
         for i in range(size):
-            squares += hessian.diagonal[i] * self.start[i] * self.start[i]
+            squares += diagonal[i] * self.start[i] * self.start[i]
         for i in range(size):
-            self.limits[i] = RESIDUAL_ROUNDING * sqrt(hessian.diagonal[i] * squares)
+            self.limits[i] = RESIDUAL_ROUNDING * sqrt(diagonal[i] * squares)
         self.data.hessian_product(self.start, self.solver.residual)
         self.solver.start(hessian, self.free)
         for _ in range(n_products):

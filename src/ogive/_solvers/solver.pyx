@@ -1,18 +1,15 @@
 """`Solver.fit`: the one entry for every fit, from `solve`, a path, a batch or C."""
 
-from libc.math cimport isfinite, log
+from libc.math cimport isfinite
 
 from ogive._data.base cimport Data
 from ogive._runtime.status cimport CONVERGED, NOT_FINITE
-from ogive._runtime.vectors cimport all_finite, clip, copy
+from ogive._runtime.vectors cimport all_finite, copy
 from ogive._runtime.workspace cimport Workspace
-from ogive._solvers.starts.subsample cimport Subsample, plan_subsample
 from ogive._solvers.steps.step cimport Step
+from ogive._solvers.subsample cimport Subsample, plan_subsample
 
 import numpy as np
-
-cdef enum:
-    MAX_SUBSAMPLE_ITERATIONS = 60  # a start that needs more is dropped
 
 # Below this work for a pass, the few more that reach rounding are lost in the overhead.
 cdef double POLISH_WORK = 60_000.0
@@ -108,13 +105,13 @@ cdef class Solver(Rounds):
             self.begin_rounds()
         elif not self.working_set.is_everything:
             self.gradient_is_true = self.newton.full_gradient(self.gradient, False)
-            self.admit_violators(1.0)
+            self.admit_violators()
         return True
 
     cdef int start_from_subsample(self) except -1 nogil:
         """Solve on a fraction of the rows, for a start and a Hessian. Returns whether it did."""
         cdef Subsample plan = plan_subsample(self.data, self.penalty.l1 > 0.0)
-        cdef Goal goal = Goal(plan.tol, 1.0, 1e-300, min(self.max_iter, MAX_SUBSAMPLE_ITERATIONS))
+        cdef Goal goal = Goal(plan.tol, 1.0, 1e-300, self.max_iter)
         cdef bint arrived = False
         if plan.stride == 1 or not self.data.thin(plan.stride):
             return False
@@ -132,15 +129,11 @@ cdef class Solver(Rounds):
 
     cdef Status solve_onward(self, double l1, double l2) except RAISED nogil:
         """Along a path, the working set and the Hessian carry on."""
-        cdef double step = log((l1 + l2) / (self.penalty.l1 + self.penalty.l2))
-        cdef double strong_rule = clip(2.0 - self.penalty.l1 / l1, 0.8, 1.0) if l1 else 1.0
         self.newton.begin(self.observer, self.observer_context, False)
         self.penalty.l1, self.penalty.l2, self.working_set.least_size = l1, l2, 0
         self.newton.change_strengths(l1, l2)
-        self.admit_violators(strong_rule)
+        self.admit_violators()
         self.planner.resume(True)
-        if not self.data.quadratic:
-            self.newton.extrapolate(step)
         self.newton.notify()
         return self.minimise(self.goal())
 

@@ -53,14 +53,14 @@ cdef class WorkingSet(Workspace):
             count += self.steepness(i, gradient[i]) > level
         return count
 
-    cdef index count_violators(self, const double* gradient, double level) noexcept nogil:
-        """Coordinates outside the set whose steepness is above `level`."""
+    cdef index count_violators(self, const double* gradient) noexcept nogil:
+        """Coordinates outside the set whose slope is past their L1 strength."""
         cdef index i, count = 0
         cdef const double* weights = self.penalty.l1_weights
-        cdef double limit = level * self.penalty.l1
+        cdef double limit = self.penalty.l1
         for i in range(0 if self.is_everything else self.penalty.size):
             if fabs(gradient[i]) > limit * weights[i] and not self.is_member[i]:
-                count += self.steepness(i, gradient[i]) > level
+                count += self.steepness(i, gradient[i]) > 1.0
         return count
 
     cdef int choose(

@@ -23,7 +23,6 @@ from ogive._runtime.threads import new_team
 _PRODUCT_WORK = 0.02  # of one product in a Gram matrix from dense tiles
 _MOVING_WORK = 4.0  # of sending and adding one number of a chunk's answer
 _SINGLE_FROM_WORK = 2e7  # less is lost in the overhead of a pass
-_SINGLE_FROM_SIZE = 16  # the solver asks for a smaller matrix in float64
 _RIDING_SIZE = 512  # a larger Gram matrix is too much to send on the chance that it is wanted
 _BLOCK_OVER_GRAM = 4  # in entries: smaller blocks would spend their time adding up matrices
 
@@ -160,7 +159,7 @@ class Source:
         """In float32 it is twice as fast, until the solver finds that too coarse."""
         size = self._size()
         is_dear = self._building_work(size, self.n_rows) > _SINGLE_FROM_WORK
-        return is_dear and size >= _SINGLE_FROM_SIZE and not (self.quadratic or self.wants_double)
+        return is_dear and not (self.quadratic or self.wants_double)
 
     def _move_to(self, point: Floats) -> Answer:
         previous = None if self.fresh or self.quadratic else self.point

@@ -29,5 +29,4 @@ cdef class Gram(Hessian):
     cdef int minimise(
         self, const double* start, const double* gradient, double* out
     ) except -1 nogil
-    cdef void multiply(self, const double* vector, double* out) noexcept nogil
     cdef void update(self, Point* old, Point* new) noexcept nogil

@@ -21,7 +21,7 @@ cdef double EMPTY_COLUMN = 1e-280  # stands in for the curvature of an all-zero 
 
 
 cdef class Gram(Hessian):
-    """Under L1 or bounds the matrix is `centred`, since coordinate descent crawls otherwise."""
+    """Under L1 or bounds the matrix is `centred`, so that a slope shows what there is to gain."""
 
     def __init__(self, Data data, Penalty penalty):
         self.data, self.penalty, self.model = data, penalty, Quadratic(penalty, data.team)
@@ -160,14 +160,6 @@ cdef class Gram(Hessian):
             self.uncentre_step(out, 1.0)
         remove_gauge(self.data, self.penalty, out)
         return 0
-
-    cdef void multiply(self, const double* vector, double* out) noexcept nogil:
-        copy(self.step, vector, self.data.size)
-        if self.centred:
-            self.uncentre_step(self.step, -1.0)
-        self.model.multiply(self.step, out)
-        if self.centred:
-            self.centre_gradient(out, -1.0)
 
     cdef void update(self, Point* old, Point* new) noexcept nogil:
         cdef index i

@@ -2,22 +2,14 @@
 
 from ogive._data.base cimport exact_plan
 
-cdef enum:
-    SINGLE_FROM_SIZE = 16  # a smaller Gram matrix is no faster in float32
-
-cdef double SINGLE_FROM_WORK = 50_000.0  # less is not worth the risk of building twice
-
 
 cdef GramPlan plan_gram(Data data, double rows_per_coordinate, index part) noexcept nogil:
     """Sample if that saves enough, and never fewer rows than half a pass would pay for."""
     cdef GramPlan full = exact_plan(part)
     cdef double size = data.gram_size(full), n_rows = <double> data.n_rows / data.stride
-    cdef double exact_work = data.gram_work(full)
     # An exact matrix ends least squares in one step, so an inexact one must save more there.
     cdef double extra_passes = 6.0 if data.quadratic else 1.0
-    full.single = size >= SINGLE_FROM_SIZE and exact_work > max(
-        SINGLE_FROM_WORK, extra_passes * data.pass_work * data.quadratic
-    )
+    full.single = not data.quadratic or data.gram_work(full) > extra_passes * data.pass_work
     cdef GramPlan sampled = full
     cdef double work = data.gram_work(full)
     sampled.n_rows = max(rows_per_coordinate * size, 0.5 * n_rows * data.pass_work / work)

@@ -15,10 +15,8 @@ cdef class HeavyBlock(Workspace):
     cdef double* matrix
     cdef double* scales
     cdef double* vector
-    cdef double* direction
 
     cdef double typical_weight(self, const double* diagonal) noexcept nogil
     cdef int choose(self, const double* diagonal) except -1 nogil
     cdef int build(self, const double* diagonal) except -1 nogil
-    cdef int measure_pivot(self, index row) except -1 nogil
     cdef void solve(self, const char* face, double* vector) noexcept nogil

@@ -4,18 +4,15 @@ Those are the free columns, and those in far larger units than the rest. Two of 
 many digits, as a start time and an end time do, and no diagonal can see their difference.
 """
 
-from libc.math cimport INFINITY, exp, log, sqrt
+from libc.math cimport INFINITY, exp, log
 
 from ogive._data.base cimport WHOLE, GramPlan
-from ogive._runtime cimport blas
-from ogive._runtime.vectors cimport clear
 
 cdef enum:
     MAX_COLUMNS = 32  # each pair of them costs an operation a row
     MAX_COORDINATES = 256
     SAMPLED_COLUMNS = 256  # from which a typical weight is taken
 
-cdef double LOST_PIVOT = 1e-12  # of its diagonal entry
 cdef double HEAVY = 1e4  # times the typical curvature per unit of penalty
 cdef double LOOSE = 1e6  # times its L2 term; steps can make a lighter column's slope cheap enough
 
@@ -68,28 +65,7 @@ cdef class HeavyBlock(Workspace):
             self.scales[i] = self.matrix[i * count + i] + self.penalty.l2_at(self.places[i]) or 1.0
             self.matrix[i * count + i] = self.scales[i]
         self.cholesky.attach(self.matrix, self.scales, count)
-        if self.penalty.smooth and self.cholesky.cover(NULL):
-            for i in range(count if self.data.n_outputs == 1 else 0):
-                if self.cholesky.factor[i * (count + 1)] ** 2 < LOST_PIVOT * self.scales[i]:
-                    self.measure_pivot(i)
         return True
-
-    cdef int measure_pivot(self, index row) except -1 nogil:
-        """Replace a pivot that rounding has set by the true curvature along its direction."""
-        cdef index i, size = self.data.size
-        cdef double* pivot = self.cholesky.factor + row * (self.count + 1)
-        self.reserve(&self.direction, 2 * size)
-        clear(self.direction, size)
-        clear(self.vector, row)
-        self.vector[row] = 1.0
-        blas.solve_upper(self.cholesky.factor, row + 1, self.count, self.vector)
-        for i in range(row + 1):
-            self.direction[self.places[i]] = self.vector[i]
-        self.data.hessian_product(self.direction, self.direction + size)
-        cdef double share = blas.dot(self.direction, self.direction + size, size)
-        share += self.penalty.l2_norm(self.direction)
-        pivot[0] *= sqrt(max(share, LOST_PIVOT))
-        return 0
 
     cdef void solve(self, const char* face, double* vector) noexcept nogil:
         """In place, on the block's own entries."""

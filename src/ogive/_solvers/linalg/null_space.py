@@ -18,7 +18,8 @@ from ogive._runtime.threads import eigh
 _EPS = float(np.finfo(np.float64).eps)
 _TRUSTED_EIGENVALUE = 1e-8  # scaled; smaller ones have lost half their digits
 _NOISE_MARGIN = 100.0  # over the rounding of the eigenvalues that the products give
-_NEGLIGIBLE = 1e-11  # of a scaled direction; a smaller entry is rounding
+_CLEAR_CURVATURE = 1e-4  # of a weak direction, over what the Gram matrix gave it
+_NEGLIGIBLE = 4 * _EPS  # of a scaled direction; dropping a larger entry would move the scores
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,13 @@ def _absent_directions(
     basis[:, used] = (vectors / np.sqrt(np.maximum(values, _EPS * values.max()))).T
     basis /= scales
     is_weak = (values < _TRUSTED_EIGENVALUE) | (_NOISE_MARGIN * basis**2 @ roundings > 1.0)
-    weak, strong = basis[is_weak], basis[~is_weak]
+    return _absent_among(basis[is_weak], basis[~is_weak], roundings, multiply)
+
+
+def _absent_among(
+    weak: Floats, strong: Floats, roundings: Floats, multiply: Callable[[Floats], Floats]
+) -> Floats:
+    """`strong` are orthonormal under the Gram matrix, and no row of `weak` is longer."""
     if not len(weak):
         return weak
     products = np.array([multiply(direction) for direction in weak])
@@ -90,6 +97,13 @@ def _absent_directions(
     curvature = products @ weak.T - overlap @ overlap.T
     curvature = (curvature + curvature.T) / 2
     weak -= overlap @ strong
+    # The rounding of a real direction's product would hide an absent one, so those leave first.
+    values, vectors = eigh(curvature)
+    turned = vectors.T @ weak
+    is_real = values > np.maximum(_CLEAR_CURVATURE, _NOISE_MARGIN * turned**2 @ roundings)
+    if is_real.any():
+        strong = np.vstack([strong, turned[is_real] / np.sqrt(values[is_real, None])])
+        return _absent_among(turned[~is_real], strong, roundings, multiply)
     rounding = (weak * roundings) @ weak.T
     rounding += np.eye(len(weak)) * _NOISE_MARGIN * _EPS * np.abs(curvature).max()
     # In a basis that whitens their sum, a direction is absent if curvature is the smaller part.

@@ -19,5 +19,4 @@ cdef class Preconditioner(Hessian):
     cdef void upgrade(self) noexcept nogil
     cdef void take_means(self) noexcept nogil
     cdef int recentre(self) except -1 nogil
-    cdef void postpone(self) noexcept nogil
     cdef int keep_current(self, Point* point) except -1 nogil

@@ -49,14 +49,9 @@ cdef class Preconditioner(Hessian):
     cdef void upgrade(self) noexcept nogil:
         self.n_blocks, self.upgraded, self.ready = self.data.n_outputs, True, False
 
-    cdef void postpone(self) noexcept nogil:
-        self.spent = min(self.spent, self.wait - FIRST_WAIT)
-
     cdef int keep_current(self, Point* point) except -1 nogil:
         """Refresh if the curvature or L2 has moved far, and enough passes have been made since."""
         cdef bint has_new_l2 = fabs(self.penalty.l2 - self.l2) > 0.5 * self.l2
-        if self.ready and self.n_blocks and self.blocks.can_rescale and has_new_l2:
-            self.wait = FIRST_WAIT
         if self.ready and (self.spent < self.wait or not (self.drift > STALE_DRIFT or has_new_l2)):
             return 0
         if not (self.ready and self.n_blocks and self.blocks.can_rescale and self.recentre()):
@@ -87,8 +82,6 @@ cdef class Preconditioner(Hessian):
             curvature = max(curvature, level * self.penalty.l2_weights[i])
             if self.penalty.l2_at(i) > 0.0:
                 curvature = share * curvature + self.penalty.l2_at(i)
-            elif self.penalty.l2 > 0.0 and not self.data.has_gauge:
-                curvature *= share  # or it would become a slow direction as the curvature fades
             self.inverses[i] = 1.0 / curvature if curvature > 1e-300 else 0.0
         if self.heavy_block.build(self.diagonal):
             self.heavy = self.heavy_block.marks

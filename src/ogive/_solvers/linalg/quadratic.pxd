@@ -24,7 +24,6 @@ cdef class Quadratic(Workspace):
     cdef int search_faces(self, const double* start, const double* gradient) except -1 nogil
     cdef double decrease_from(self, const double* start, const double* gradient) noexcept nogil
     cdef bint admit(self) noexcept nogil
-    cdef bint sweep(self) noexcept nogil
     cdef bint factor_face(self) noexcept nogil
     cdef bint descend_on_face(self) noexcept nogil
     cdef void multiply(self, const double* vector, double* out) noexcept nogil

@@ -1,7 +1,7 @@
 """Minimises g·d + dᵀHd/2 + the L1 term of x = start + d, within the bounds, for a dense H.
 
-Coordinate descent guesses which coordinates leave their kinks. An active-set method then finishes:
-it solves on that face by Cholesky, however correlated the columns are, and admits a few more.
+An active-set method: it solves on the face of the coordinates that are not at a kink, by Cholesky,
+however correlated the columns are, and then admits a few more.
 """
 
 from libc.math cimport INFINITY, fabs, nextafter
@@ -12,7 +12,6 @@ from ogive._runtime.vectors cimport clear, copy, largest
 
 cdef enum:
     MAX_ROUNDS = 500
-    OPENING_SWEEPS = 12  # more would cost more than the changes of face that they save
 
 # How many enter at once. With more, most would be pushed back, and each of those costs a solve.
 cdef double LEAST_ROOM = 16
@@ -55,9 +54,6 @@ cdef class Quadratic(Workspace):
     cdef int search_faces(self, const double* start, const double* gradient) except -1 nogil:
         cdef index _
         cdef double last = -INFINITY
-        for _ in range(0 if self.cholesky.valid else OPENING_SWEEPS):
-            if not self.sweep():
-                break
         memset(self.entering, 0, self.size)
         for _ in range(MAX_ROUNDS):
             while True:
@@ -94,24 +90,6 @@ cdef class Quadratic(Workspace):
         for i in range(self.size):
             change += 0.5 * (gradient[i] + self.slope[i]) * (self.x[i] - start[i])
         return -change
-
-    cdef bint sweep(self) noexcept nogil:
-        """One round of coordinate descent. Returns whether any moved to or from a kink."""
-        cdef index i, size = self.size
-        cdef double old, new, curvature
-        cdef bint changed = False
-        for i in range(size):
-            old = self.x[i]
-            if self.penalty.slope(i, old, self.slope[i]) == 0.0:
-                continue
-            curvature = self.hessian[i * size + i] + self.cholesky.damping * self.scales[i]
-            new = self.penalty.prox(i, old - self.slope[i] / curvature, 1.0 / curvature)
-            if new != old:
-                blas.add_scaled(self.slope, new - old, self.hessian + i * size, size)
-                self.x[i] = new
-                changed |= self.penalty.on_kink(i, old) != self.penalty.on_kink(i, new)
-                self.work += 10.0 + 0.1 * size
-        return changed
 
     cdef bint factor_face(self) noexcept nogil:
         cdef index i

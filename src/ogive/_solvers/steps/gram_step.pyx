@@ -10,14 +10,12 @@ from ogive._solvers.linalg.gram_plan cimport total_gram_work
 from ogive._solvers.penalty cimport Penalty
 
 cdef double LEAST_USE = 0.3  # of a matrix's cost, to be spent on passes before it is replaced
-cdef double REBUILD_MARGIN = 1.3  # BFGS speeds up as it goes, which the forecast ignores
 cdef double LONG_STEP = 0.03  # the share of the objective that it gains
 cdef double CRAWL = 0.5  # the least share of the last step's gain
 cdef double IMBALANCED_LOSS = 0.45  # a null model below it has rare, badly misclassified rows
 cdef double CAUTIOUS_FLOOR = 0.15  # of the curvature: no row then asks for a step of more than 7
 cdef double NOISY_DECREASE = 1e-17  # of the objective; so small a step teaches BFGS rounding
 cdef double FLOAT32_DISTANCE = 300.0  # times the aim; from closer, one step may get there
-cdef double WILD_DRIFT = 30.0  # an outlier has moved, and the old curvature may be all its own
 
 
 cdef class GramStep(Step):
@@ -111,9 +109,9 @@ cdef class GramStep(Step):
         if 0.0 < self.last_decrease < INFINITY:
             self.contraction = clip(self.decrease / self.last_decrease, 1e-4, 0.9)
         if self.decrease <= aim * (1.0 - sqrt(self.contraction)):
-            return self.gram.drift > WILD_DRIFT
+            return False
         cdef GramPlan plan = self.gram.next_plan()
-        cdef double cost = REBUILD_MARGIN * total_gram_work(self.data, plan)
+        cdef double cost = total_gram_work(self.data, plan)
         cdef double iteration = self.data.pass_work + 2.0 * self.gram.model.work + self.data.size**2
         cdef double sampling = self.data.size / plan.n_rows if plan.n_rows else 0.0
         cdef double progress = 0.0 if self.data.quadratic else self.decrease / point.objective

@@ -20,8 +20,6 @@ cdef enum:
 cdef double CONJUGATE_PASSES = 100.0  # with more to go, conjugate gradients' cheaper products win
 cdef double QUADRATIC_DRIFT = 0.3  # but only once a step hardly changes the curvature
 cdef double HEAVY_PATIENCE = 3.0  # with heavy columns, the Gram matrix must be exact and often new
-cdef double HOME_PASSES = 30.0  # with fewer to go, a new diagonal is not worth losing the pairs
-cdef double LINE_PASSES = 0.25  # the most that the best length of a well-scaled step is worth
 
 
 cdef void products_task(void* step, index block, int slot) noexcept nogil:
@@ -54,7 +52,7 @@ cdef class QuasiNewtonStep(MatrixFreeStep):
     cdef int begin(self) except -1 nogil:
         self.allowance, self.budget = self.budget, 3.0 * self.budget
         self.n_pairs = self.n_steps = self.pending = 0
-        self.newest, self.scale = MEMORY - 1, 1.0
+        self.newest, self.scale, self.wants_line = MEMORY - 1, 1.0, self.data.offers_lines
         self.reserve(&self.history, 2 * MEMORY * self.data.size)
         self.reserve(&self.partial, 2 * MEMORY * ceil_divide(self.data.size, BLOCK))
         return MatrixFreeStep.begin(self)
@@ -77,7 +75,6 @@ cdef class QuasiNewtonStep(MatrixFreeStep):
         self.data.team.run(products_task, <void*> self, n_blocks, work)
         self.take_products(n_blocks)
         self.judge(self.find_weights(), aim)
-        self.wants_line = 0.0 < self.data.line_work < (LINE_PASSES if self.n_pairs else INFINITY)
         return self.data.team.run(combine_task, <void*> self, n_blocks, work)
 
     cdef void block_products(self, index block) noexcept nogil:
@@ -160,8 +157,6 @@ cdef class QuasiNewtonStep(MatrixFreeStep):
         if self.n_steps > WINDOW and self.needed < 1.0:
             rate = max(log(earlier / decrease) / WINDOW, 0.05)
             self.forecast = -log(self.needed) / rate * self.pass_work()
-            if self.forecast < HOME_PASSES * self.pass_work() and not self.preconditioner.n_blocks:
-                self.preconditioner.postpone()
             if self.forecast > self.allowance * (HEAVY_PATIENCE if self.hessian.heavy else 1.0) or (
                 self.forecast > CONJUGATE_PASSES * self.pass_work()
                 and self.data.drift < QUADRATIC_DRIFT

@@ -1,1 +1,0 @@
-"""Good points to start from."""
