@@ -128,6 +128,20 @@ def small_batch(rng):
     return ours, peer, lambda fits: [t.objective(*fit) for t, fit in zip(tasks, fits, strict=True)]
 
 
+def resamples(rng):
+    task = embeddings(rng, 10_000, 768, 2, dtype="f4")
+    weights = rng.poisson(1.0, (25, len(task.y))).astype(float)
+    options = {"X": task.X, "y": task.y, "alpha": 1e-5}
+
+    def ours():
+        return ogive.solve_many(sample_weight=weights, **options).objective
+
+    def one_by_one():
+        return [ogive.solve(sample_weight=each, **options).objective for each in weights]
+
+    return ours, plain(one_by_one), np.array
+
+
 def prediction(rng, make, one_row=False):
     task = make(rng)
     model = ogive.LogisticRegression().fit(task.X[:2000], task.y[:2000])
@@ -210,6 +224,9 @@ OPERATIONS = {
     "small-solve": Operation(partial(small_fit, entry="solve"), "`solve`, 100 × 5", L2_SOLVERS, 15),
     "small-fit": Operation(partial(small_fit, entry="fit"), "`fit`, 100 × 5", L2_SOLVERS, 3),
     "small-batch": Operation(small_batch, "`solve_many`, 300 fits of 100 × 5", L2_SOLVERS, 50),
+    "resamples": Operation(
+        resamples, "`solve_many`, 25 weightings of 10,000 × 768", ["ogive.solve"]
+    ),
     "predict-one-row": Operation(
         partial(prediction, make=partial(dense, n=2000, p=30), one_row=True),
         "`predictor()`, 1 × 30",

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from problems import correlated, draw_target, word_counts
+from problems import correlated, draw_target
 
 import ogive
 from ogive import Status, reference
@@ -11,18 +11,19 @@ from ogive import Status, reference
 N_FITS, ALPHA = 6, 1e-2
 
 
-def resamples(loss, storage="dense"):
+def resamples(loss):
     rng = np.random.default_rng(0)
-    X = correlated(rng, 700, 260) if storage == "dense" else word_counts(rng, 11_000, 1000, 8)
+    X = correlated(rng, 700, 260)
     weights = rng.poisson(1, (N_FITS, X.shape[0])) * rng.uniform(0.1, 10, (N_FITS, 1))
     return X, draw_target(rng, X, loss) + 1e6 * (loss == "squared"), weights
 
 
 @pytest.mark.parametrize("fit_intercept", [True, False])
-@pytest.mark.parametrize("storage", ["dense", "sparse"])
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
 @pytest.mark.parametrize("loss", ["logistic", "squared"])
-def test_each_resample_gets_its_own_optimum_and_gap(loss, storage, fit_intercept):
-    X, y, weights = resamples(loss, storage)
+def test_each_resample_gets_its_own_optimum_and_gap(loss, dtype, fit_intercept):
+    X, y, weights = resamples(loss)
+    X = X.astype(dtype)
     options = {"loss": loss, "alpha": ALPHA, "fit_intercept": fit_intercept}
     fits = ogive.solve_many(X, y, sample_weight=weights, **options)
     assert fits.converged.all()

@@ -161,11 +161,11 @@ def _solve_in_ranges(
     shape = (n_fits, problem.n_classes or 1, problem.n_features)
     if used := Narrowing.keeping(problem, starts[0]):
         shape, starts = (*shape[:2], len(used.columns)), (used.take(starts[0]), starts[1])
-    origin, narrow = Origin.GIVEN, used.narrow(problem) if used else problem
+    origin = Origin.GIVEN
     if batch.stacks.keys() <= {"y", "sample_weight"} and (
-        size := stack_size(narrow, *pair, n_fits)
+        size := stack_size(problem, *pair, n_fits)
     ):
-        starts, origin = _share_passes(batch, narrow, pair[1], starts, size)
+        starts, origin = _share_passes(batch, problem, pair[1], starts, size)
     workers: dict[int, tuple[Any, Any]] = {}
     pairs = np.broadcast_to(np.array(pair), (n_fits, 2))
     coefs, intercepts = np.full(shape, np.nan), np.full(shape[:2], np.nan)

@@ -37,7 +37,7 @@ def fit_path(
 ) -> Path:
     """Solves from the strongest down, and reports in the order given. Never warns.
 
-    `guesses` are expected to be the solutions, from the strongest down, and so need only a proof.
+    For a dense X, `guesses` may give the solutions from the strongest down, to be proved.
     With several targets, the arrays have an axis over them after that over the strengths.
     """
     alphas = np.array(as_floats(alphas, "alphas"))
@@ -45,11 +45,7 @@ def fit_path(
         raise ValueError(f"alphas must be a count or a list, but has shape {alphas.shape}.")
     if used := Narrowing.of(problem, start):
         problem, start = used.narrow(problem), used.narrow_start(start)
-        guesses = guesses and (used.take(guesses[0]), guesses[1])
-        narrow = fit_path(
-            problem, alphas, l1_ratio, start=start, guesses=guesses, on_point=on_point
-        )
-        return used.widen_path(narrow)
+        return used.widen_path(fit_path(problem, alphas, l1_ratio, start=start, on_point=on_point))
     with blas_limit(problem):
         if not problem.n_targets:
             return _run_path(problem, alphas, l1_ratio, start, guesses, on_point)

@@ -1,4 +1,4 @@
-"""A start for fits to one X under L2 that differ in their weights or targets.
+"""A start for fits to one dense X under L2 that differ in their weights or targets.
 
 Their objectives are added up into one problem with an output for each, so that a pass over X is a
 matrix product. Each fit then proves its own part of the solution, on its own problem.
@@ -12,15 +12,14 @@ from ogive._data.memory import InMemory
 from ogive._fitting.compiled import blas_limit, new_solver
 from ogive._fitting.problem import Problem
 from ogive._fitting.results import Status
-from ogive._inputs.matrices import is_sparse, wrap
+from ogive._inputs.matrices import wrap
 from ogive._inputs.validation import Floats
 from ogive._kernels.stacked import StackedLoss
 from ogive._runtime.threads import new_team
 from ogive._solvers.solver import Origin
 
-# The fewest fits, columns, and rows for each column, from which a stack beats separate fits.
-_DENSE_LIMITS = 5, 250, 2
-_SPARSE_LIMITS = 4, 1000, 10
+# From here a stack beats separate fits. On sparse data it never does.
+_FEWEST_FITS, _FEWEST_COLUMNS, _FEWEST_ROWS_PER_COLUMN = 5, 250, 2
 _MOST_FITS = 32  # in one stack; more would make the products no faster
 _FREE_ENTRIES = 1 << 22  # rows and columns times fits; beyond it, a fiftieth of X's entries
 _MARGIN = 0.5  # of the tolerance, since the fits' objectives differ
@@ -34,11 +33,10 @@ def stack_size(problem: Problem, l1: float, l2: float, n_fits: int) -> int:
     extras = problem.lower, problem.offset, problem.chunks, problem.factors
     if l1 or not l2 or problem.standardize or problem.loss.per_class:
         return 0
-    if any(each is not None for each in extras) or not (is_sparse(X) or isinstance(X, np.ndarray)):
+    if any(each is not None for each in extras) or not isinstance(X, np.ndarray):
         return 0
-    fewest, narrowest, aspect = _SPARSE_LIMITS if is_sparse(X) else _DENSE_LIMITS
     most = min(max(_FREE_ENTRIES, X.size // 50) // (n + p), _MOST_FITS)
-    if min(n_fits, most) < fewest or p < narrowest or n < aspect * p:
+    if min(n_fits, most) < _FEWEST_FITS or p < _FEWEST_COLUMNS or n < _FEWEST_ROWS_PER_COLUMN * p:
         return 0
     n_stacks = -(-n_fits // most)
     return -(-n_fits // n_stacks)

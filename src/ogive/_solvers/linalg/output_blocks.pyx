@@ -12,12 +12,15 @@ from ogive._runtime.factorise cimport factorise
 from ogive._runtime.vectors cimport copy
 from ogive._solvers.linalg.gram_plan cimport MAX_GRAM_SIZE, plan_gram, total_gram_work
 
-cdef double ROWS_PER_FEATURE = 6.0  # sampled for a block; more would cost more than the steps saved
+cdef double POOLED_ROWS_PER_FEATURE = 6.0  # sampled; more would cost more than the steps saved
+cdef double OWN_ROWS_PER_FEATURE = 3.5  # fewer, since few rows matter to any one class
 cdef double FREE_ENTRIES = 8e6  # factors up to this size are outside the memory budget
 
 
 cdef GramPlan plan_block(Data data, index count, index block) noexcept nogil:
-    return plan_gram(data, ROWS_PER_FEATURE, POOLED if count == 1 else block)
+    if count == 1:
+        return plan_gram(data, POOLED_ROWS_PER_FEATURE, POOLED)
+    return plan_gram(data, OWN_ROWS_PER_FEATURE, block)
 
 
 cdef void factorise_task(void* blocks, index block, int slot) noexcept nogil:

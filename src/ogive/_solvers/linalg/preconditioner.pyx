@@ -82,6 +82,8 @@ cdef class Preconditioner(Hessian):
             curvature = max(curvature, level * self.penalty.l2_weights[i])
             if self.penalty.l2_at(i) > 0.0:
                 curvature = share * curvature + self.penalty.l2_at(i)
+            elif self.penalty.l2 > 0.0 and not self.data.has_gauge:
+                curvature *= share  # or it would become a slow direction as the curvature fades
             self.inverses[i] = 1.0 / curvature if curvature > 1e-300 else 0.0
         if self.heavy_block.build(self.diagonal):
             self.heavy = self.heavy_block.marks

@@ -10,6 +10,7 @@ from ogive._solvers.linalg.gram_plan cimport total_gram_work
 from ogive._solvers.penalty cimport Penalty
 
 cdef double LEAST_USE = 0.3  # of a matrix's cost, to be spent on passes before it is replaced
+cdef double REBUILD_MARGIN = 1.3  # BFGS speeds up as it goes, which the forecast ignores
 cdef double LONG_STEP = 0.03  # the share of the objective that it gains
 cdef double CRAWL = 0.5  # the least share of the last step's gain
 cdef double IMBALANCED_LOSS = 0.45  # a null model below it has rare, badly misclassified rows
@@ -111,7 +112,7 @@ cdef class GramStep(Step):
         if self.decrease <= aim * (1.0 - sqrt(self.contraction)):
             return False
         cdef GramPlan plan = self.gram.next_plan()
-        cdef double cost = total_gram_work(self.data, plan)
+        cdef double cost = REBUILD_MARGIN * total_gram_work(self.data, plan)
         cdef double iteration = self.data.pass_work + 2.0 * self.gram.model.work + self.data.size**2
         cdef double sampling = self.data.size / plan.n_rows if plan.n_rows else 0.0
         cdef double progress = 0.0 if self.data.quadratic else self.decrease / point.objective
