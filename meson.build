@@ -1,7 +1,7 @@
 project(
   'ogive', 'c', 'cython',
   version: run_command('scripts/package_info.py', 'version', check: true).stdout().strip(),
-  meson_version: '>=1.4',
+  meson_version: '>=1.13',
   default_options: ['buildtype=release', 'c_std=c11'],
 )
 

@@ -39,8 +39,8 @@ def install(extra):
 
 
 def main(task=None, *options):
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit("ogive needs Python 3.11 or later.")
+    if sys.version_info < (3, 15):
+        sys.exit("ogive needs Python 3.15 or later.")
     if task not in TASKS:
         sys.exit(__doc__)
     extra, command = TASKS[task]

@@ -30,9 +30,9 @@ finish() {
     printf '\nAll checks passed in %d s.\n' "$SECONDS"
 }
 
-# new_environment NAME [PYTHON]: make a virtual environment, and put it first on the path.
+# new_environment NAME: make a virtual environment, and put it first on the path.
 new_environment() {
-    "${2:-$python}" -m venv "$work/$1"
+    "$python" -m venv "$work/$1"
     PATH="$work/$1/bin:$PATH"
 }
 

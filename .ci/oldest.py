@@ -16,6 +16,3 @@ bounds = (re.fullmatch(r"([\w-]+)(?:\[.*\])?>=([\d.]+)", line) for line in requi
 print(*sorted({f"{bound[1]}=={bound[2]}" for bound in bounds if bound}), sep="\n")
 meson = re.search(r"meson_version: '>=(.+)'", (ROOT / "meson.build").read_text(encoding="utf-8"))
 print(f"meson=={meson[1]}")
-
-# The newest of these no longer work with the oldest matplotlib, NumPy and Dask.
-print("pyparsing<3.3", "pyarrow<20", "pandas<2.3", sep="\n")

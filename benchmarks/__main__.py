@@ -7,7 +7,7 @@
 Options:
     --data FOLDER      add the problems on real data
     --adelie PYTHON    an interpreter that has adelie, which needs an environment of its own
-    --sklearn-next PYTHON    one that has scikit-learn 1.10 or later, for its newton-cd solvers
+    --peers PYTHON     one that has the other peers; some need an older Python or scikit-learn
     --seed N           redraw the synthetic data and its shapes. The stored peers are tuned to it on
                        the way, or ahead of the run by `tune --seed N`
     -k EXPRESSION      select by name, as in pytest: -k "fresh and l1"; -k ours leaves out the peers
@@ -50,7 +50,7 @@ def main(arguments):
     parser = argparse.ArgumentParser()
     parser.add_argument("--data")
     parser.add_argument("--adelie")
-    parser.add_argument("--sklearn-next")
+    parser.add_argument("--peers")
     parser.add_argument("--seed")
     full = not parser.parse_known_args(arguments)[1] and "OGIVE_ISA" not in os.environ
     RESULTS.mkdir(exist_ok=True)

@@ -10,7 +10,6 @@ from .peers import PACKAGES
 from .real import needs_folder
 
 SHOW_CONFIG = "import ogive; ogive.show_config()"
-OWN_ENVIRONMENTS = ("adelie", "sklearn-next")
 SMOKE = {
     *("cancer-raw-l2", "fresh-tiny-l2", "kernel-sigmoid-short", "descent-small", "small-solve"),
     *("predict-one-row", "everyday-small-frame", "growth-wide-columns-1x", "import"),
@@ -21,7 +20,7 @@ def pytest_addoption(parser):
     add = parser.getgroup("ogive benchmarks").addoption
     add("--data", help="the folder of the real data sets; without it they are skipped")
     add("--adelie", help="a Python interpreter that has adelie, which needs NumPy 1")
-    add("--sklearn-next", help="one with scikit-learn 1.10 or later, which breaks other peers")
+    add("--peers", help="one that has the other peers, but for scikit-learn")
     add("--seed", type=int, default=0, help="redraw the synthetic data and its shapes")
     add("--one-thread", action="store_true", help="run every contestant on one thread")
     add("--smoke", action="store_true", help="a few small cases, to check the harness")
@@ -42,12 +41,11 @@ def pytest_collection_modifyitems(config, items):
 
 
 def open_arena(config, **settings):
-    paths = (config.option.data, config.option.adelie, config.option.sklearn_next)
-    folder, *pythons = (path and str(Path(path).absolute()) for path in paths)
+    paths = (config.option.data, config.option.adelie, config.option.peers)
+    folder, adelie, peers = (path and str(Path(path).absolute()) for path in paths)
+    pythons = dict.fromkeys(PACKAGES.keys() - {"sklearn"}, peers) | {"adelie": adelie}
     settings.setdefault("one_thread", config.option.one_thread)
-    return Arena(
-        folder, config.option.seed, zip(OWN_ENVIRONMENTS, pythons, strict=True), **settings
-    )
+    return Arena(folder, config.option.seed, pythons, **settings)
 
 
 @pytest.fixture(scope="session")
@@ -71,10 +69,7 @@ def memory_arena(pytestconfig):
 
 def pytest_benchmark_update_machine_info(config, machine_info):
     arena = open_arena(config)
-    peers = {
-        module if module in OWN_ENVIRONMENTS else name: version(arena.python(module), name)
-        for module, name in PACKAGES.items()
-    }
+    peers = {name: version(arena.python(module), name) for module, name in PACKAGES.items()}
     libraries = {name: version(sys.executable, name) for name in ("numpy", "scipy")}
     machine_info["setup"] = {"cores": arena.cores, "peers": peers, "libraries": libraries}
     machine_info["setup"] |= {"seed": arena.seed, "ogive": arena.output_of(SHOW_CONFIG)}

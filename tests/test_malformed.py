@@ -98,7 +98,7 @@ def outcome(function, arguments):
         warnings.simplefilter("ignore")
         try:
             result = function(**arguments)
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             return None
     return np.concatenate(result if isinstance(result, tuple) else [result], axis=None)
 

@@ -28,7 +28,7 @@ jobs:
         with:
           persist-credentials: false
       # pyproject.toml says which Pythons to build for, and how each wheel is tested.
-      - run: pipx run --spec "cibuildwheel>=3.2" cibuildwheel --output-dir dist
+      - run: pipx run cibuildwheel --output-dir dist
       - uses: actions/upload-artifact@v4
         with:
           name: wheels-${{ matrix.os }}

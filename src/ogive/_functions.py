@@ -1,7 +1,5 @@
 """The public kernels. Importing them loads NumPy and nothing heavier."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 import numpy as np

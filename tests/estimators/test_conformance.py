@@ -51,7 +51,6 @@ def test_passes_scikit_learns_checks_at_its_defaults(model):
 
 
 def test_shared_parameters_have_scikit_learns_defaults(model):
-    pytest.importorskip("sklearn", minversion="1.9")
     ours = type(model)().get_params()
     theirs = getattr(linear_model, type(model).__name__)().get_params()
     chosen_here = {"tol", "max_iter", "solver"}

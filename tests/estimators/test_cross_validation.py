@@ -101,7 +101,6 @@ def test_lasso_scores_equal_a_plain_loop_with_repeated_rows(scoring):
     ids=str,
 )
 def test_logistic_equals_scikit_learn(options, n_classes):
-    pytest.importorskip("sklearn", minversion="1.9")
     X, y = classification(n_classes=n_classes)
     y, weights = np.array(["a", "b", "c"])[y], counts(len(y)) + 1.0
     ours = LogisticRegressionCV(cv=3, **options).fit(X, y, weights)
@@ -133,7 +132,6 @@ def test_logistic_equals_scikit_learn(options, n_classes):
     ids=str,
 )
 def test_lasso_and_elastic_net_equal_scikit_learn(name, options):
-    pytest.importorskip("sklearn", minversion="1.9")
     X, y = regression()
     weights = counts(len(y))
     ours = getattr(ogive, name)(**options).fit(X, -y, weights)
@@ -146,7 +144,6 @@ def test_lasso_and_elastic_net_equal_scikit_learn(name, options):
 @pytest.mark.parametrize("n_targets", [1, 2])
 @pytest.mark.parametrize("scoring", [None, "neg_mean_absolute_error"])
 def test_ridge_on_folds_equals_scikit_learn(scoring, n_targets):
-    pytest.importorskip("sklearn", minversion="1.9")
     X, y = regression()
     y, weights = y if n_targets == 1 else np.c_[y, X[:, 4] + y**2], counts(len(y))
     options = {"alphas": [0.0, 10.0, 300.0], "cv": 3, "scoring": scoring}

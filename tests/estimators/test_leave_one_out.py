@@ -105,7 +105,6 @@ def test_is_exact_on_raw_columns(spoil, shape, fit_intercept):
 @pytest.mark.parametrize(("n_targets", "apart"), [(0, False), (1, True), (3, False), (3, True)])
 @pytest.mark.parametrize("scoring", [None, "neg_mean_absolute_error"])
 def test_equals_scikit_learn(shape, n_targets, apart, scoring):
-    pytest.importorskip("sklearn", minversion="1.9")
     X, y = sample(shape)
     y = np.c_[y, y[::-1], X[:, 0]][:, :n_targets] if n_targets else y
     options = {"scoring": scoring, "alpha_per_target": apart, "store_cv_results": True}

@@ -26,8 +26,6 @@ two_and_three = pytest.mark.parametrize("n_classes", [2, 3])
     ids=str,
 )
 def test_equals_scikit_learn(options, weighted, n_classes):
-    if weighted and options.get("class_weight") == "balanced":
-        pytest.importorskip("sklearn", minversion="1.7")  # older ones balance the unweighted rows
     X, y = classification(n_classes=n_classes)
     weights = counts(len(y)) if weighted else None
     ours = LogisticRegression(**options).fit(X, y, weights)

@@ -26,8 +26,6 @@ every_model = pytest.mark.parametrize(
 @every_model
 def test_the_other_classes_are_fitted_as_if_it_were_not_there(model):
     X, y = classification(200, n_classes=4)
-    if model.get_params().get("scoring") == "neg_brier_score":
-        pytest.importorskip("sklearn", minversion="1.7")  # for more than two classes
     weighted = clone(model).fit(X, y, sample_weight=y != 1)
     dropped = clone(model).fit(X[y != 1], y[y != 1])
     assert weighted.classes_.tolist() == [0, 1, 2, 3]
@@ -52,8 +50,6 @@ def test_it_stays_last_when_all_the_other_scores_are_very_low():
 @pytest.mark.parametrize(("n_classes", "left"), [(2, 0), (2, 1), (3, 1)])
 def test_the_only_class_with_weight_is_always_predicted(model, n_classes, left):
     X, y = classification(n_classes=n_classes)
-    if n_classes > 2 and model.get_params().get("scoring") == "neg_brier_score":
-        pytest.importorskip("sklearn", minversion="1.7")
     with pytest.warns(UserWarning, match=f"weights leave only one class, {left},"):
         model = clone(model).fit(X, y, sample_weight=y == left)
     assert_array_equal(model.classes_, np.arange(n_classes))

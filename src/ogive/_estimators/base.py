@@ -1,7 +1,5 @@
 """What every estimator shares: posing the problem, keeping the result, and predicting."""
 
-from __future__ import annotations
-
 import warnings
 from functools import cached_property, partial
 from typing import Any, Self
@@ -31,8 +29,8 @@ from ogive._model.summary import MAX_ROWS, Summary
 from ogive._selection.dataset import Dataset
 from ogive._version import __version__
 
-Attributes = dict[str, Any]
-Start = tuple[np.ndarray, Any]  # coef and intercept
+type Attributes = dict[str, Any]
+type Start = tuple[np.ndarray, Any]  # coef and intercept
 
 # Not every fit sets these, so a new fit must not leave the last one's behind.
 _OPTIONAL_ATTRIBUTES = (

@@ -1,7 +1,5 @@
 """The bootstrap: an estimator fitted again on rows drawn with replacement."""
 
-from __future__ import annotations
-
 from collections import Counter
 from dataclasses import dataclass, field
 from numbers import Real

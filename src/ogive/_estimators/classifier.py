@@ -1,7 +1,5 @@
 """What the two logistic estimators share."""
 
-from __future__ import annotations
-
 from typing import Any, Self
 
 import numpy as np
@@ -21,7 +19,7 @@ from ogive._inputs.validation import as_vector, as_weights
 from ogive._selection.dataset import Dataset, apply_class_weight
 
 
-class Classifier(penalty.NamesItsPenalty, ClassifierMixin, LinearModel):
+class Classifier(ClassifierMixin, LinearModel):
     """Logistic for two classes, multinomial for more."""
 
     def decision_function(self, X: Any, offset: Any = None) -> np.ndarray:

@@ -1,7 +1,5 @@
 """From ogive's estimators to scikit-learn's own, wherever they sit in a Pipeline."""
 
-from __future__ import annotations
-
 import copy
 from typing import Any
 

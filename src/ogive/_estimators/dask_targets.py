@@ -1,7 +1,5 @@
 """Labels, class weights and scores where Dask holds the rows. Only totals reach this process."""
 
-from __future__ import annotations
-
 from functools import partial
 from numbers import Real
 from typing import Any, NamedTuple

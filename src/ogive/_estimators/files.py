@@ -1,7 +1,5 @@
 """Estimators to and from model files."""
 
-from __future__ import annotations
-
 import os
 import re
 from typing import Any

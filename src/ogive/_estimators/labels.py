@@ -1,7 +1,5 @@
 """Turns a classifier's labels, of any kind, into class codes and weights."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from numbers import Integral, Real
 from typing import Any

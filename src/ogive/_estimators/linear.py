@@ -1,7 +1,5 @@
 """Least squares with one penalty."""
 
-from __future__ import annotations
-
 from numbers import Real
 from typing import Any, ClassVar, Self
 

@@ -1,7 +1,5 @@
 """The lasso and the elastic net, with the penalty chosen by cross-validation."""
 
-from __future__ import annotations
-
 from numbers import Integral
 from typing import Any, Self
 

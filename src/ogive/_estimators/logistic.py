@@ -1,7 +1,5 @@
 """Logistic regression with one penalty."""
 
-from __future__ import annotations
-
 from typing import Any, Self
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Logistic regression that chooses its penalty by cross-validation."""
 
-from __future__ import annotations
-
 from typing import Any, Self
 
 import numpy as np

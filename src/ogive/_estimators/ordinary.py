@@ -1,7 +1,5 @@
 """Least squares with no penalty."""
 
-from __future__ import annotations
-
 from typing import Any, Self
 
 from sklearn import linear_model

@@ -1,7 +1,5 @@
 """Checks of the parameters that only estimators have. `Problem` checks the rest."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Callable
 from numbers import Integral

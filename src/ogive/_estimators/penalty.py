@@ -1,7 +1,5 @@
 """The arguments with which programs written for scikit-learn choose a logistic model."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
@@ -11,8 +9,6 @@ from ogive._fitting.warnings import warn
 
 _RATIO_OF_PENALTY = {"l2": 0.0, "l1": 1.0, "none": 0.0}
 _SKLEARN_DEFAULTS = linear_model.LogisticRegression().get_params()
-# Before 1.8, scikit-learn ignores l1_ratio unless `penalty` says to read it.
-_SKLEARN_NEEDS_PENALTY = _SKLEARN_DEFAULTS.get("penalty") == "l2"
 
 
 def is_unpenalised(penalty: Any) -> bool:
@@ -59,35 +55,5 @@ def check_same_model(multi_class: Any, solver: Any, fit_intercept: bool) -> None
 
 def sklearn_arguments(C: float, alpha: float, l1_ratio: float) -> dict[str, Any]:
     """How the installed scikit-learn spells a penalty, with a solver that can refit it."""
-    if _SKLEARN_NEEDS_PENALTY and not alpha:
-        return {"penalty": None}
     arguments: dict[str, Any] = {"alpha": alpha} if "alpha" in _SKLEARN_DEFAULTS else {"C": C}
-    if not (alpha and l1_ratio):
-        return arguments
-    arguments["solver"] = "saga"
-    if not _SKLEARN_NEEDS_PENALTY:
-        return arguments | {"l1_ratio": l1_ratio}
-    mixed = {"penalty": "elasticnet", "l1_ratio": l1_ratio}
-    return arguments | ({"penalty": "l1"} if l1_ratio == 1 else mixed)
-
-
-class NamesItsPenalty:
-    """Before scikit-learn 1.8, `SelectFromModel` knows an L1 model only by ``penalty == "l1"``.
-
-    There, a model fitted with pure L1 reads so, while `get_params` keeps what the user gave.
-    """
-
-    if _SKLEARN_NEEDS_PENALTY:
-
-        @property
-        def penalty(self) -> Any:
-            state = self.__dict__
-            return "l1" if state.get("l1_ratio_") == 1 else state["penalty"]
-
-        @penalty.setter
-        def penalty(self, value: Any) -> None:
-            self.__dict__["penalty"] = value
-
-        def get_params(self, deep: bool = True) -> dict[str, Any]:
-            given = super().get_params(deep)  # type: ignore[misc]
-            return given | {"penalty": self.__dict__["penalty"]} if "penalty" in given else given
+    return arguments | {"solver": "saga", "l1_ratio": l1_ratio} if alpha and l1_ratio else arguments

@@ -1,7 +1,5 @@
 """The fitted attributes by which a model is read: `training_` and the standard errors."""
 
-from __future__ import annotations
-
 from copy import copy
 from functools import partial
 from typing import Any

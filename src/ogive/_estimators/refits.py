@@ -1,7 +1,5 @@
 """Fits one estimator to the same rows under many sets of weights."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
@@ -29,7 +27,7 @@ _UNCONVERGED = "the fit did not converge"
 _NO_ROWS = "a class has no rows"
 _CAUSES = {Status.CONVERGED: "", Status.SEPARATED: _SEPARATED, Status.ONE_CLASS: _NO_ROWS}
 
-Fits = tuple[Any, Any, Any]  # coefficients, intercepts, and why each failed, or ""
+type Fits = tuple[Any, Any, Any]  # coefficients, intercepts, and why each failed, or ""
 
 
 class Refitter:

@@ -1,7 +1,5 @@
 """What the least-squares estimators share."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

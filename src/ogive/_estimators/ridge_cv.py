@@ -1,7 +1,5 @@
 """Ridge regression that chooses its penalty, by leave-one-out or by folds."""
 
-from __future__ import annotations
-
 from typing import Any, Self
 
 import numpy as np

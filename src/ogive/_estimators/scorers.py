@@ -1,7 +1,5 @@
 """Makes scikit-learn's scorers judge a classifier alike on any rows and any kind of label."""
 
-from __future__ import annotations
-
 import copy
 import inspect
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """Connects the CV estimators to scikit-learn's splitters, scorers and metadata routing."""
 
-from __future__ import annotations
-
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -27,7 +25,7 @@ from ogive._selection.edge import Grid, warn_at_edge
 from ogive._selection.folds import FoldResults, PathScorer, Search, checked_splits, cross_validate
 from ogive._selection.held_out import SQUARED_SCORES, path_scorer
 
-Params = dict[str, Any]
+type Params = dict[str, Any]
 
 _DEFAULT_FOLDS = 5
 

@@ -1,7 +1,5 @@
 """A logistic penalty's strength, which users give in any of three forms."""
 
-from __future__ import annotations
-
 from numbers import Real
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """Classes that are in y but have no weight. They stay in `classes_`, and are never predicted."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ogive._fitting.compiled import with_absent_classes

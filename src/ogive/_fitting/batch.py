@@ -1,7 +1,5 @@
 """Many independent fits of one shape, in parallel over the fits."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -36,7 +34,7 @@ from ogive._solvers.solver import Origin
 _RANGES_PER_THREAD = 8  # more balance the threads better, and take the GIL more often
 _TABLE_OPTIONS = {"categorical_features", "missing", "handle_unknown"}
 
-_Starts = tuple[Floats, Floats] | tuple[None, None]  # coefficients and intercepts, for each fit
+type _Starts = tuple[Floats, Floats] | tuple[None, None]  # each fit's coefficients and intercepts
 
 
 def solve_many(

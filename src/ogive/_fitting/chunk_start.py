@@ -3,8 +3,6 @@
 It takes one light pass, and saves the first two or three heavy ones.
 """
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any
 
@@ -19,7 +17,7 @@ _ROWS_PER_COEFFICIENT = 50  # fewer overfit, and no averaging removes that bias
 _MOST_ENTRIES = 1 << 22  # in a sample, which is a copy
 _MAX_ITER = 60
 
-_Sums = tuple[int, Floats, Any]  # rows, and the coefficients and intercept times those
+type _Sums = tuple[int, Floats, Any]  # rows, and the coefficients and intercept times those
 
 
 def chunk_start(problem: Problem, l1: float, l2: float) -> tuple[Floats, Any] | None:

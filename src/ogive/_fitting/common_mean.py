@@ -5,8 +5,6 @@ matrix and every slope. With smaller means κ·m they act the same way, and the 
 intercept can be an offset. Fitting that twice is the method of multipliers for b = m·w.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from ogive._fitting.compiled import Start, new_solver, run

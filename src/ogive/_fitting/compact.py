@@ -1,7 +1,5 @@
 """Arrays of coefficients, stored without the columns that are zero throughout."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
@@ -9,7 +7,7 @@ from numpy.typing import NDArray
 
 from ogive._inputs.validation import Floats
 
-Columns = NDArray[np.integer[Any]]
+type Columns = NDArray[np.integer[Any]]
 
 _FEWEST_COLUMNS = 256  # a narrower array is not worth searching for zeros
 

@@ -15,7 +15,7 @@ from ogive._inputs.validation import Floats, as_floats, as_real
 from ogive._runtime.threads import new_team, single_threaded_blas
 from ogive._solvers.solver import Origin, Solver
 
-Start = tuple[Any, Any]  # coefficients and intercept
+type Start = tuple[Any, Any]  # coefficients and intercept
 
 _ABSENT_CLASS_SCORE = -30.0  # below the mean intercept: a probability of about 1e-13
 _STATUSES = list(Status)

@@ -1,7 +1,5 @@
 """Textbook batch gradient descent, as a solver that users can choose."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from numbers import Real
 

@@ -1,7 +1,5 @@
 """The columns' standard deviations, in which coefficients can be compared."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

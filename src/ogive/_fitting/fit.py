@@ -1,7 +1,5 @@
 """Fits a problem at one strength."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 
@@ -30,7 +28,7 @@ from ogive._fitting.targets import SharedFit
 from ogive._inputs.validation import Floats
 from ogive._solvers.solver import Origin
 
-MomentsListener = Callable[[Moments], None]
+type MomentsListener = Callable[[Moments], None]
 
 _PLAIN_OPTIONS = {"solver": "auto", "keep_history": False, "verbose": 0}
 

@@ -1,7 +1,5 @@
 """A grid of penalty strengths that suits the data."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

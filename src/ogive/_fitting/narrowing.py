@@ -4,8 +4,6 @@ The loss does not depend on an empty column's coefficient, so its optimum is 0 w
 allow 0. The narrow problem then has the same objective, gap and history as the whole one.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -4,8 +4,6 @@ A fit to the restated problem gets its proof only if the matrix kept enough digi
 takes any other back to X.
 """
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -23,7 +23,7 @@ from ogive._fitting.row_space import RowSpace
 from ogive._inputs.validation import Floats, as_floats
 from ogive._solvers.solver import Origin
 
-Pairs = list[tuple[float, float]]  # of l1 and l2
+type Pairs = list[tuple[float, float]]  # of l1 and l2
 
 
 def fit_path(

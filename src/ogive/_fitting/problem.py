@@ -1,7 +1,5 @@
 """A problem: checked data, targets and constraints. It never changes, and functions fit it."""
 
-from __future__ import annotations
-
 from numbers import Real
 from typing import Any, NamedTuple, NoReturn
 

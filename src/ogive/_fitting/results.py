@@ -1,7 +1,5 @@
 """What the solve functions return."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import partial

@@ -5,8 +5,6 @@ penalty weights, the problem on the columns of L has the same optimum, and is n 
 solution is only a start: the solver checks it, and if need be finishes, on X itself.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Fits without an estimator, and so without scikit-learn."""
 
-from __future__ import annotations
-
 from numbers import Integral
 from typing import Any
 

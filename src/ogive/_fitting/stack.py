@@ -4,8 +4,6 @@ Their objectives are added up into one problem with an output for each, so that 
 matrix product. Each fit then proves its own part of the solution, on its own problem.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from ogive._data.memory import InMemory
@@ -24,7 +22,7 @@ _MOST_FITS = 32  # in one stack; more would make the products no faster
 _FREE_ENTRIES = 1 << 22  # rows and columns times fits; beyond it, a fiftieth of X's entries
 _MARGIN = 0.5  # of the tolerance, since the fits' objectives differ
 
-Starts = tuple[Floats, Floats]  # coefficients (n_fits, n_alphas, n_features), and intercepts
+type Starts = tuple[Floats, Floats]  # coefficients (n_fits, n_alphas, n_features), and intercepts
 
 
 def stack_size(problem: Problem, l1: float, l2: float, n_fits: int) -> int:

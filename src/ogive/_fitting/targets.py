@@ -1,7 +1,5 @@
 """Many least-squares targets on one X, which share its passes as matrix products."""
 
-from __future__ import annotations
-
 from functools import lru_cache
 from itertools import groupby
 from typing import Any

@@ -1,7 +1,5 @@
 """One column of a table, read as numbers or as codes of its distinct values."""
 
-from __future__ import annotations
-
 import sys
 from collections import defaultdict
 from enum import Enum, auto

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ogive._inputs.encoding import CoefNames, Encoding
 from ogive._inputs.validation import Floats, as_floats
 
-Names = NDArray[np.object_] | CoefNames | None
+type Names = NDArray[np.object_] | CoefNames | None
 
 
 def _by_name(values: Any, name: str, names: Names) -> list[tuple[Any, Any]]:
@@ -89,7 +89,7 @@ def as_factors(penalty_factor: Any, n_features: int, names: Names) -> Floats | N
 def _pair(bounds: Any) -> tuple[Any, Any]:
     try:
         lower, upper = bounds
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ValueError(
             f"bounds must be (lower, upper) or {{name: (lower, upper)}}, not {bounds!r}."
         ) from None

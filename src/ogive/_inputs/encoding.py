@@ -1,7 +1,5 @@
 """How a table's columns map to a model's coefficients."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, fields

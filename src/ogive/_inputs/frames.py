@@ -1,7 +1,5 @@
 """Tables from pandas, polars and Arrow: their columns' names, their columns, and their numbers."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Sequence
 from typing import Any

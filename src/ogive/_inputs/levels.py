@@ -1,7 +1,5 @@
 """The values that a categorical column may hold, and text that only looks like a category."""
 
-from __future__ import annotations
-
 import datetime
 import re
 import unicodedata
@@ -14,7 +12,7 @@ import numpy as np
 
 from ogive._runtime.alerts import warn
 
-Level = str | int | float | bool
+type Level = str | int | float | bool
 
 NUMBER_TYPES: tuple[Any, ...] = (Real, Decimal, np.bool_)
 _SHOWN = 5  # a longer list buries the message
@@ -116,7 +114,7 @@ def _measurements(texts: list[str]) -> list[str]:
 def reads_as_number(value: Any) -> bool:
     try:
         float("nan" if value is None else str(value))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return False
     return True
 

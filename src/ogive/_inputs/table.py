@@ -1,7 +1,5 @@
 """A table as a matrix: columns of numbers, beside one-hot columns that are held as codes."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """Raw rows, turned into the matrix that a model's coefficients apply to."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import repeat
@@ -56,7 +54,7 @@ def table_columns(X: Any, labels: list[Any] | None = None) -> list[Column]:
     X = np.asarray(X, None if isinstance(X, np.ndarray) and X.dtype.kind not in "UT" else object)
     check_shape(X.shape)
     names = labels if labels is not None and len(labels) == X.shape[1] else range(X.shape[1])
-    return list(map(Column, names, np.ascontiguousarray(X.T)))
+    return list(map(Column, names, np.ascontiguousarray(X.T), strict=True))
 
 
 class TableReader:
@@ -92,7 +90,7 @@ class TableReader:
         labels = self.encoding.columns
         try:
             return [[record[label] for label in labels] for record in records]
-        except (KeyError, TypeError, IndexError):
+        except KeyError, TypeError, IndexError:
             for row, record in enumerate(records):
                 if not isinstance(record, Mapping):
                     raise ValueError(f"Row {row} of X is not a dict, but the first is.") from None
@@ -125,7 +123,7 @@ class TableReader:
                 level = row[column]
                 try:
                     codes.append(lookup[None if type(level) is float and level != level else level])
-                except (KeyError, TypeError):
+                except KeyError, TypeError:
                     return None
         numbers = np.array(values, np.float64).reshape(len(rows), -1).T.copy()
         return Table(

@@ -1,7 +1,5 @@
 """An encoded table, adjusted to a fit's weights and penalty. Its coefficients keep their places."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

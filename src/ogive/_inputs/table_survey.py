@@ -1,7 +1,5 @@
 """Learns an encoding from a table's training rows: those with a weight above zero."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from itertools import compress
 from numbers import Integral

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ogive._inputs.frames import frame_to_array, is_frame
 
-Floats = NDArray[np.float64]
+type Floats = NDArray[np.float64]
 
 MAX_CLASSES = 10_000
 MAX_ROWS = MAX_COORDINATES = 2**31 - 2
@@ -48,7 +48,7 @@ def as_numbers(values: Any, name: str) -> NDArray[Any]:
 def _objects_to_floats(array: NDArray[np.object_], name: str) -> Floats:
     try:
         return array.astype(np.float64)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         for place, value in np.ndenumerate(array):
             try:
                 np.float64(value).item()

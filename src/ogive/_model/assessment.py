@@ -1,7 +1,5 @@
 """How well a fitted estimator predicts rows whose outcome is known."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

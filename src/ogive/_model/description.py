@@ -1,7 +1,5 @@
 """What a summary says of a fitted estimator. One from an old file has no `training_` to tell."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -27,7 +25,7 @@ UPPER_QUANTILE = 0.975  # of a two-sided 95% interval
 FEW_CLUSTERS = 30  # with fewer, the sandwich is markedly too small
 LISTED = 8  # names or numbers on one line, before the rest are counted
 
-Fact = tuple[str, str]
+type Fact = tuple[str, str]
 
 
 def summarize(

@@ -4,8 +4,6 @@ With H the information, the classical covariance is dispersion·H⁻¹. The sand
 where g is the gradient of one row's weighted loss, or the sum of those of one cluster.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any

@@ -5,8 +5,6 @@ intercept. V is the loss's curvature by the row's scores. With K classes these a
 differences from the first class's. Coordinate j·n_scores + k belongs to entry j and score k.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

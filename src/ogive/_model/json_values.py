@@ -4,8 +4,6 @@ Every JSON object here has a "type". Decoding builds only the types named in thi
 caller's `records`: classes by name, each rebuilt by passing its fields to its constructor.
 """
 
-from __future__ import annotations
-
 import inspect
 import math
 import re

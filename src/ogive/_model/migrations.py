@@ -1,14 +1,12 @@
 """Rewrites the documents of older model files, one format version at a time."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
 
 from ogive._model.json_values import decode, encode
 
-Document = dict[str, Any]
+type Document = dict[str, Any]
 
 
 def migrate(document: Document) -> Document:

@@ -1,7 +1,5 @@
 """Fitted models as strict, versioned JSON files. Loading one runs no code from it."""
 
-from __future__ import annotations
-
 import json
 import os
 import shutil

@@ -1,7 +1,5 @@
 """What summaries and plots call a model's columns and its scores."""
 
-from __future__ import annotations
-
 from typing import Any
 
 

@@ -1,7 +1,5 @@
 """A fitted model reduced to what scoring needs."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import partial

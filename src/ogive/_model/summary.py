@@ -1,7 +1,5 @@
 """What `model.summary()` returns: one set of facts and tables, set as text or as HTML."""
 
-from __future__ import annotations
-
 import html
 import textwrap
 from dataclasses import dataclass
@@ -133,7 +131,9 @@ def _wrapped(text: str, lead: str) -> str:
 def _aligned(rows: list[list[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return [
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
+        "  ".join(
+            [row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:], strict=True)]
+        ).rstrip()
         for row in rows
     ]
 

@@ -1,7 +1,5 @@
 """What a fitted model remembers of its training, so that it can be read without the data."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

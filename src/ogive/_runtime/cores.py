@@ -7,10 +7,9 @@ from pathlib import Path, PurePosixPath
 
 
 def available_cores() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     # joblib's worker processes set this too. A list is for nested regions: the first applies.
     asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    limits = cores or 1, int(asked) if asked.isdecimal() else None, cpu_quota()
+    limits = os.process_cpu_count() or 1, int(asked) if asked.isdecimal() else None, cpu_quota()
     return min(filter(None, limits))
 
 

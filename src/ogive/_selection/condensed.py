@@ -5,8 +5,6 @@ of [X, y]. So each fold's rows are replaced by p + 2 that have the same, and X i
 Gram matrix in all, however many folds, ratios and strengths there are.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +17,7 @@ from ogive._runtime.threads import single_threaded_blas
 from ogive._selection.dataset import Dataset
 from ogive._selection.ridge_tall import inverse_root
 
-Splits = list[tuple[np.ndarray, np.ndarray]]
+type Splits = list[tuple[np.ndarray, np.ndarray]]
 
 _FEWEST_ENTRIES = 100_000  # of X; passes over fewer cost less than this set-up
 _LEAST_SHRINKAGE = 5  # the rows for each one that replaces them

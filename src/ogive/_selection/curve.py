@@ -1,7 +1,5 @@
 """The validation curve, and the choice of a point on it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

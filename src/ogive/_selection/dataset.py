@@ -1,7 +1,5 @@
 """One call's training data, and the problems that its folds pose."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Why the best penalty lies at the edge of its grid, and what could help."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any
 

@@ -1,7 +1,5 @@
 """A fold's problem on its own rows, so that its fits do not read the held-out ones."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ogive._fitting.problem import Problem

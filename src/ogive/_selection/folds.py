@@ -1,7 +1,5 @@
 """Cross-validation: a path on every fold, scored on the rows that the fold held out."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -28,7 +26,7 @@ from ogive._selection.pool import run_in_order
 _UNSEEN_CLASS_HANDICAP = 50.0
 
 # From models (n_alphas, n_scores, n_features + 1; intercepts last) and rows to n_alphas scores.
-PathScorer = Callable[[Compact, np.ndarray], np.ndarray]
+type PathScorer = Callable[[Compact, np.ndarray], np.ndarray]
 
 _THREADED_ENTRIES = 1 << 20  # one fit on this much keeps many threads busy
 _FEWEST_STACKED_FOLDS = 8  # fewer gain more from each keeping its own Hessian along its path

@@ -1,7 +1,5 @@
 """Scores a whole path on held-out rows with one matrix product for each block of rows."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np
@@ -12,7 +10,7 @@ from ogive._selection.dataset import Dataset
 
 # Takes linear scores (rows, n_alphas, n_scores), which it may overwrite, and those rows' y.
 # Returns each row's merit, greater being better: (rows, n_alphas, n_targets).
-RowMerit = Callable[[np.ndarray, np.ndarray], np.ndarray]
+type RowMerit = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 SQUARED_SCORES = ("neg_mean_squared_error", "r2")
 _BLOCK_ENTRIES = 2**17  # larger blocks spend less time in Python, and fall out of the cache

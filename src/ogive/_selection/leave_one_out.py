@@ -1,7 +1,5 @@
 """Leave-one-out cross-validation for ridge regression."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What leaving out each row finds: its errors, summed for each strength and target."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,19 +1,13 @@
 """Runs independent pieces of work on threads, and hands over their results in a fixed order."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 import numpy as np
 
 from ogive._runtime.threads import run_side_by_side
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
-
-def run_in_order(
+def run_in_order[Item, Result](
     work: Callable[[Item], Result],
     items: Sequence[Item],
     collect: Callable[[Item, Result], None],
@@ -42,7 +36,7 @@ def run_in_order(
     collect_finished()
 
 
-def sum_in_order(
+def sum_in_order[Item](
     work: Callable[[Item], np.ndarray],
     items: Sequence[Item],
     shape: tuple[int, ...],

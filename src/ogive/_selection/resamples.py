@@ -1,7 +1,5 @@
 """Bootstrap resamples as weights on the rows, and the scores of many models on those rows."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

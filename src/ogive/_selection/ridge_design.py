@@ -1,7 +1,5 @@
 """Ridge regression's weighted design matrix, handed out in blocks and never built whole."""
 
-from __future__ import annotations
-
 from functools import cached_property
 from typing import Any
 

@@ -4,8 +4,6 @@ For the design B, targets t and penalty a·Σ fⱼwⱼ², the fit is H·t with H
 leaving row i out turns its residual into ((I − H)·t)ᵢ / (I − H)ᵢᵢ.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

@@ -6,8 +6,6 @@ RRᵀ = (K + aI)⁻¹, and U the top rows of an orthonormal basis of [RᵀA; √
 gives I − H = a·R(I − UUᵀ)Rᵀ.
 """
 
-from __future__ import annotations
-
 from functools import cached_property
 from typing import Any
 

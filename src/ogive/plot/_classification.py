@@ -1,7 +1,5 @@
 """Plots of a classifier against labelled rows."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Curves over the iterations of a fit, and over penalty strengths."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What the plots share: axes, colours, and text that shows as the user typed it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from typing import Any
 

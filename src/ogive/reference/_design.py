@@ -1,7 +1,5 @@
 """X for the duality gap: dense or sparse, and centred and scaled only where that is exact."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any

@@ -3,8 +3,6 @@
 Residuals keep their digits where a probability is near 0 or 1. Arrays are (n, K).
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from ogive.reference._kernels import Array, log_sigmoid

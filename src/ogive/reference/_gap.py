@@ -9,8 +9,6 @@ No term is negative, so nothing cancels. The conjugate hⱼ* is infinite where a
 feasible: the intercept's, for one, must be 0. How q was found does not matter to the proof.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The options that define the objective, read once for the solver and for the duality gap."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,13 +1,11 @@
 """Logistic regression by gradient descent, in six functions."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Array = NDArray[Any]
+type Array = NDArray[Any]
 
 
 def sigmoid(z: ArrayLike, out: Array | None = None) -> Array:

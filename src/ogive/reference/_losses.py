@@ -3,8 +3,6 @@
 the loss (n,), its slope by the scores (n, K), and a root B of its curvature BᵀB (n, K, K).
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from ogive.reference._kernels import Array, log_sigmoid, sigmoid

@@ -4,8 +4,6 @@ The columns whose curvature most exceeds their penalty are preconditioned by QR 
 each class, and a narrower one for all classes together. The other columns get their diagonal.
 """
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -9,8 +9,6 @@ those that sit on a corner, solve a linear system for the rest, and stop at the 
 the way. When none is met, release the held coefficient that most wants to move.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

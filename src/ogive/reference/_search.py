@@ -4,8 +4,6 @@ Points and slopes are (1 + p, K), the intercept first. A slope is z = Xáµ€s(y âˆ
 gradient of the loss.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Newton's method on centred, scaled columns, run until only rounding is left."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any

@@ -23,7 +23,7 @@ from ogive._inputs.matrices import (
 from ogive._inputs.validation import Floats, as_floats
 from ogive._runtime.threads import new_team, single_threaded_blas
 
-Merge = Callable[[Any, Any], Any]
+type Merge = Callable[[Any, Any], Any]
 
 
 class Rows(Protocol):

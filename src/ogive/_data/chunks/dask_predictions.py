@@ -16,7 +16,7 @@ from ogive._inputs.matrices import schema
 from ogive._inputs.table_reader import TableReader
 from ogive._runtime.threads import single_threaded_blas
 
-Method = Callable[[Any, Any], np.ndarray]  # of X and an offset
+type Method = Callable[[Any, Any], np.ndarray]  # of X and an offset
 
 
 def predict_lazily(

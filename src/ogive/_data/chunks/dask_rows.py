@@ -1,7 +1,5 @@
 """Pairs up the chunks of several Dask arrays, and builds the graph of a pass over them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cached_property, partial, reduce
 from typing import Any, NamedTuple

@@ -26,7 +26,7 @@ from ogive._inputs.table_survey import (
 )
 from ogive._inputs.validation import Floats, as_floats
 
-Declared = dict[int, list[Any]]  # the levels of each categorical column, with None last
+type Declared = dict[int, list[Any]]  # the levels of each categorical column, with None last
 
 
 def read_dask_table(X: Any, options: TableOptions, weights: Any) -> tuple[Any, Encoding | None]:
@@ -117,7 +117,7 @@ def _survey(declared: Declared, *, X: Floats, sample_weight: Any = None) -> list
 
 
 def _merge(first: list[Any], second: list[Any]) -> list[Any]:
-    return list(map(or_, first, second))
+    return list(map(or_, first, second, strict=True))
 
 
 def _encode(reader: TableReader, chunk: Any) -> Any:

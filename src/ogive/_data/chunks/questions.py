@@ -1,7 +1,5 @@
 """What a pass asks of each block. A question holds all it needs, so a worker keeps no state."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -11,7 +9,7 @@ from ogive._data.chunks.blocks import Block, Setup
 from ogive._inputs.validation import Floats
 
 WHOLE = -1
-Answer = dict[str, Any]  # sums over rows, and the maxima that `_MAXIMA` names
+type Answer = dict[str, Any]  # sums over rows, and the maxima that `_MAXIMA` names
 
 _MAXIMA = ("changes", "fall", "margins")
 

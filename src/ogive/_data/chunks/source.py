@@ -4,8 +4,6 @@ Fetching a chunk costs far more than using it. So a pass finds the gradient of e
 whatever the selection, and the Gram matrix too while that is cheaper than another pass.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -26,7 +24,7 @@ _SINGLE_FROM_WORK = 2e7  # less is lost in the overhead of a pass
 _RIDING_SIZE = 512  # a larger Gram matrix is too much to send on the chance that it is wanted
 _BLOCK_OVER_GRAM = 4  # in entries: smaller blocks would spend their time adding up matrices
 
-Kind = dict[str, Any]  # of curvature
+type Kind = dict[str, Any]  # of curvature
 
 
 class _Gram(NamedTuple):

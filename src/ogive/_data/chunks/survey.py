@@ -1,7 +1,5 @@
 """The first pass: checks the rows, and finds their number, totals, moments and shared origin."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import partial
 
