@@ -37,7 +37,7 @@ cdef class Certificate(Workspace):
     cdef void use_proof_curvature(self, bint wanted) noexcept nogil
     cdef int measure_rounding(self, const double* diagonal) except -1 nogil
     cdef int confirm(self, Hessian hessian) except -1 nogil
-    cdef int search_on_all_rows(self, Hessian hessian, index n_products) except -1 nogil
+    cdef int search_again(self, Hessian hessian, index n_products) except -1 nogil
     cdef int search(self, Hessian hessian) except -1 nogil
     cdef double divergence(self) noexcept nogil
     cdef double bound(self, const char* skipped, index count) noexcept nogil

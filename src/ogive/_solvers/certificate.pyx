@@ -32,6 +32,7 @@ cdef double SUM_ROUNDING = 1e-14  # of the objective
 cdef double LARGEST_FLOOR = 1e-6  # of the loss at zero; with more rounding, scores mean nothing
 cdef double LARGEST_FALL = 0.9  # 1 would do, but separated rows fall by just that, less rounding
 cdef double NEGLIGIBLE_PROBABILITY = 1e-16  # times the loss; q leaves a smaller one as it is
+cdef double SMALL_PROBABILITY = 1e-6  # the same, at a second try
 cdef double TRUSTED_DRIFT = 8.0  # an older diagonal may overstate the rounding 50 times or more
 cdef double LARGEST_MARGIN = 1e-2  # of an L1 strength; aiming further inside would cost more
 
@@ -148,8 +149,8 @@ cdef class Certificate(Workspace):
             self.search(hessian)
         if searches and borrows and not self.data.quadratic and self.gap <= self.effort.target:
             self.confirm(hessian)
-        if effort.is_retry and min(self.gap, self.decrease) > self.effort.target:
-            self.search_on_all_rows(hessian, effort.n_products)
+        if effort.is_retry and self.gap > self.effort.target:
+            self.search_again(hessian, effort.n_products)
         self.use_proof_curvature(False)
         cdef bint proved = self.gap <= self.effort.target
         self.gap = min(self.gap + self.floor + self.data.noise, point.objective)
@@ -198,12 +199,17 @@ cdef class Certificate(Workspace):
             self.judge(NULL)
         return self.search(hessian) if self.gap > self.effort.target else 0
 
-    cdef int search_on_all_rows(self, Hessian hessian, index n_products) except -1 nogil:
-        """A gross outlier can hold its coefficient back with a probability below the cutoff."""
-        if self.effort.stride > 1 or self.data.quadratic or not hessian.ready:
+    cdef int search_again(self, Hessian hessian, index n_products) except -1 nogil:
+        """With another cutoff. A gross outlier can hold its coefficient back with a probability
+        below it, and a row just above it can be asked to fall to zero for no gain."""
+        cdef bint is_held_back = self.decrease > self.effort.target
+        if self.effort.stride > 1 or self.data.quadratic or not (
+            hessian.ready and (is_held_back or self.infeasible)
+        ):
             return 0
         self.measure_rounding(NULL)
-        self.cutoff, self.corrected, self.effort.n_products = 0.0, False, n_products
+        self.cutoff = 0.0 if is_held_back else SMALL_PROBABILITY * self.point.loss
+        self.corrected, self.effort.n_products = False, n_products
         self.use_proof_curvature(True)
         return self.search(hessian)
 

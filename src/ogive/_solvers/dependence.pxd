@@ -16,4 +16,5 @@ cdef class Dependence(Workspace):
     cdef int pin(self, double* coef) except -1 nogil
     cdef int measure(self, index stride) except -1 nogil
     cdef int resolve(self, double* coef) except -1 with gil
+    cdef int is_refuted(self, const double* gradient) except -1 with gil
     cdef int shorten(self, double* coef, double* intercepts) except -1 with gil

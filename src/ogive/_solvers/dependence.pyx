@@ -7,6 +7,7 @@ the proof see a problem with one solution. That is then moved to the smallest no
 from libc.float cimport DBL_EPSILON
 
 from ogive._data.base cimport POOLED, ULPS, exact_plan, step_curvature
+from ogive._kernels.loss cimport Curvature
 from ogive._runtime.factorise cimport factorise
 from ogive._solvers.linalg.gram_plan cimport MAX_GRAM_SIZE
 
@@ -15,6 +16,8 @@ import numpy as np
 from ogive._solvers.linalg.null_space import find_null_space
 
 cdef double CLEAR_EIGENVALUE = 1e-11  # scaled; a Gram matrix shows a larger one beyond doubt
+cdef double SATURATED = 1e-14  # a probability; only a smaller one can balance such an outlier
+cdef double CLEAR_SLOPE = 1e-5  # of a column's size; far above the rounding of float32
 cdef double SAMPLED_ROWS = 50.0  # for each column, in the first look
 
 
@@ -88,12 +91,31 @@ cdef class Dependence(Workspace):
                 self.penalty.pin(j * width + k)
         return 0
 
+    cdef int is_refuted(self, const double* gradient) except -1 with gil:
+        """Gross outliers in one row make their columns look alike. At a classifier's solution that
+        row may be saturated, and the loss's `gradient` then shows what the other rows see."""
+        cdef index i, width = self.data.n_outputs, p = self.data.n_features
+        cdef double[::1] sums = np.empty(self.data.size), squares = np.empty(self.data.size)
+        cdef double[::1] sizes = np.zeros(self.penalty.size)
+        self.data.curvature = Curvature(0.0, SATURATED, True)
+        with nogil:
+            self.data.diagonal(&sums[0], &squares[0])
+        self.data.curvature = step_curvature()
+        for i in range(self.data.size):
+            sizes[self.data.coordinate(i)] = squares[i] ** 0.5
+        for i in range(p * width):
+            sizes[i] += abs(self.data.shift[i // width])
+        return self.null_space.has_slope(
+            np.asarray(<double[:self.penalty.size]> <double*> gradient).reshape(-1, width),
+            CLEAR_SLOPE * sizes.base.reshape(-1, width),
+        )
+
     cdef int shorten(self, double* coef, double* intercepts) except -1 with gil:
         """Move a result, in the user's units, to the smallest norm."""
         cdef index width = self.data.n_outputs, p = self.data.n_features
         self.null_space.shorten(
             np.asarray(<double[:width, :p]> coef), np.asarray(<double[:width]> intercepts),
-            np.asarray(<double[:p]> <double*> self.data.shift),
+            np.asarray(<double[:p]> <double*> self.data.shift), self.data.null_loss**0.5,
         )
         return 0
 

@@ -110,9 +110,7 @@ cdef class Newton(Workspace):
             proved = self.prove(goal.tol * self.point.objective, n_products)
             if not (proved or self.n_iter or self.estimate < INFINITY):
                 return NOT_FINITE
-            if may_separate and (
-                proved or not arrived or self.estimate <= VANISHED * self.data.null_loss
-            ) and self.separation.find(
+            if may_separate and self.separation.find(
                 &self.point, (<Step> self.planner.current).hessian, self.largest_stride(), proved
             ):
                 return SEPARATED
@@ -154,7 +152,7 @@ cdef class Newton(Workspace):
             else:
                 n_idle += 1
             lowest, last = min(lowest, self.estimate), self.point.objective
-            is_close = self.estimate <= self.strictness * max(
+            is_close = lowest <= self.strictness * max(
                 0.5 * goal.tol * self.point.objective, self.floor
             )
             if not must_step and (

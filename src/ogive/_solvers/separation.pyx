@@ -23,8 +23,8 @@ cdef double SATURATED_MARGIN = 10.0  # of a score; with none so large, no row is
 cdef double SATURATED_PROBABILITY = 1e-6
 cdef double SEEN_SHARE = 0.05  # of every coefficient; a candidate this small is on its way to zero
 cdef double NOISE = 1e-6  # of a coefficient or a score: what is left of an exact zero
-cdef double SCORE_NOISE = 1e-13  # of the terms that a score adds up, if that is more
-cdef double LARGEST_NOISE = 1e-3  # scores with more confirm nothing
+cdef double SCORE_NOISE = 1e-10  # of the terms that a score adds up: what the solves leave of it
+cdef double LARGEST_FALL = 1e-3  # of a score, however large its terms
 cdef double RESIDUAL_ROUNDING = 1e-14  # of the terms that a product adds up
 
 
@@ -63,11 +63,11 @@ cdef class Separation(Workspace):
         copy(self.moved, point.coef, self.data.size)
         for _ in range(MAX_MOVES):
             self.drop_unresolved()
-            if self.noise > LARGEST_NOISE or not self.project(hessian, self.diagonal, MAX_PRODUCTS):
+            if not self.project(hessian, self.diagonal, MAX_PRODUCTS):
                 break
             self.measure(&rise, &fall)
-            found = rise >= self.noise / NOISE and fall <= self.noise
-            if found or rise < self.noise / NOISE:
+            found = rise >= 1.0 and fall <= min(self.noise, NOISE * rise, LARGEST_FALL)
+            if found or rise < 1.0:
                 break
             blas.add_scaled(self.moved, 1.0, self.direction, self.data.size)
             self.data.evaluate(self.moved, &loss, self.limits)
@@ -98,7 +98,7 @@ cdef class Separation(Workspace):
             if 0.0 < self.diagonal[i] * self.start[i] ** 2 < (10.0 * NOISE) ** 2:
                 self.start[i], self.free[i] = 0.0, False
         complete_features(self.data, self.penalty, self.free)
-        self.noise = max(NOISE, SCORE_NOISE * sqrt(squares))
+        self.noise = SCORE_NOISE * max(sqrt(squares), 1.0)
         return 0
 
     cdef int project(

@@ -3,7 +3,7 @@
 from libc.math cimport isfinite
 
 from ogive._data.base cimport Data
-from ogive._runtime.status cimport CONVERGED, NOT_FINITE
+from ogive._runtime.status cimport CONVERGED, NOT_FINITE, STALLED
 from ogive._runtime.vectors cimport all_finite, copy
 from ogive._runtime.workspace cimport Workspace
 from ogive._solvers.steps.step cimport Step
@@ -47,6 +47,10 @@ cdef class Solver(Rounds):
                 if request.start_coef != NULL:
                     self.write(request.start_coef, request.start_intercepts)
                 status = self.solve_afresh(request, request.start_coef == NULL)
+        if status == CONVERGED and self.dependence.count and not self.data.quadratic:
+            self.gradient_is_true = self.newton.full_gradient(self.gradient, False)
+            if self.dependence.is_refuted(self.gradient):
+                status, self.gap = STALLED, self.newton.point.objective
         if status < NOT_FINITE:
             self.report(request)
             self.underway = status == CONVERGED

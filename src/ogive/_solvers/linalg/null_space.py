@@ -19,6 +19,7 @@ _EPS = float(np.finfo(np.float64).eps)
 _TRUSTED_EIGENVALUE = 1e-8  # scaled; smaller ones have lost half their digits
 _NOISE_MARGIN = 100.0  # over the rounding of the eigenvalues that the products give
 _CLEAR_CURVATURE = 1e-4  # of a weak direction, over what the Gram matrix gave it
+_HARMLESS = 1e-6  # of the scores' scale; a larger change could show in the objective
 _NEGLIGIBLE = 4 * _EPS  # of a scaled direction; dropping a larger entry would move the scores
 
 
@@ -30,21 +31,35 @@ class NullSpace:
     n_features: int
     pinned: NDArray[np.intp]
     directions: Floats
+    leaks: Floats  # the root mean square of each direction's scores, which rounding leaves
 
     def clear_pinned(self, coef: Floats) -> None:
         """For coefficients with a row for each feature, and one for an intercept."""
         coef[self.features] -= self.directions.T @ coef[self.pinned]
         coef[self.pinned] = 0.0
 
-    def shorten(self, coef: Floats, intercepts: Floats, shift: Floats) -> None:
-        """For coefficients with a row for each output, on columns without their shift."""
+    def shorten(self, coef: Floats, intercepts: Floats, shift: Floats, scale: float) -> None:
+        """For coefficients with a row for each output, on columns without their shift. It leaves
+        out a direction along which the move would change the scores."""
         features = self.features[self.features < self.n_features]
-        moves = self.directions[:, : len(features)]
-        norms = np.linalg.norm(moves, axis=1)
-        lengths = np.linalg.lstsq(moves.T / norms, coef[:, features].T, rcond=None)[0].T / norms
-        coef[:, features] -= lengths @ moves
-        if len(features) < len(self.features):
-            intercepts -= lengths @ (self.directions[:, -1] - moves @ shift[features])
+        directions, leaks = self.directions, self.leaks
+        while len(directions):
+            moves = directions[:, : len(features)]
+            norms = np.linalg.norm(moves, axis=1)
+            lengths = np.linalg.lstsq(moves.T / norms, coef[:, features].T)[0].T / norms
+            harmless = np.abs(lengths).max(axis=0) * leaks <= _HARMLESS * scale
+            if harmless.all():
+                coef[:, features] -= lengths @ moves
+                if len(features) < len(self.features):
+                    intercepts -= lengths @ (directions[:, -1] - moves @ shift[features])
+                return
+            directions, leaks = directions[harmless], leaks[harmless]
+
+    def has_slope(self, gradient: Floats, roundings: Floats) -> bool:
+        """Whether the loss falls along a direction by more than rounding explains. Both arguments
+        have a row for each feature, and one for an intercept."""
+        slopes = self.directions @ gradient[self.features]
+        return bool((np.abs(slopes) > np.abs(self.directions) @ roundings[self.features]).any())
 
 
 def find_null_space(
@@ -66,7 +81,10 @@ def find_null_space(
         pivots = qr(rows[:, features < n_features], mode="r", pivoting=True)[1][: len(rows)]
         rows = np.linalg.solve(rows[:, pivots], rows)
         rows[np.abs(rows) < _NEGLIGIBLE] = 0.0
-    return NullSpace(features, n_features, features[pivots], rows / scales * scales[pivots, None])
+    rows = rows / scales * scales[pivots, None]
+    measured = np.abs(np.sum(rows @ gram * rows, axis=1)) + _EPS * rows**2 @ gram.diagonal()
+    leaks = np.sqrt(np.minimum(measured, rows**2 @ roundings))
+    return NullSpace(features, n_features, features[pivots], rows, leaks)
 
 
 def _absent_directions(
