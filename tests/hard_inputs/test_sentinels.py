@@ -105,3 +105,36 @@ def test_the_smallest_norm_keeps_the_objective_beside_a_shared_code(seed):
     fit = ogive.solve(X, y, alpha=0)
     reached = reference.objective(X, y, fit.coef, fit.intercept, alpha=0)
     assert reached == pytest.approx(best, rel=1e-7)
+
+
+@pytest.mark.filterwarnings("ignore:The fit did not converge")
+@pytest.mark.parametrize("seed", range(8))
+def test_an_outlier_beside_a_shared_code_is_not_separation(seed):
+    rng = np.random.default_rng(seed)
+    X, y = rng.standard_normal((300, 3)), rng.integers(2, size=300)
+    X[:30, :2], X[-1, 1] = 1e7, 1e11
+    assert ogive.solve(X, y, alpha=0).status != ogive.Status.SEPARATED
+
+
+@pytest.mark.filterwarnings("ignore:The fit did not converge")
+@pytest.mark.parametrize("seed", range(4))
+def test_a_row_of_fill_values_does_not_make_its_columns_dependent(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((500, 4))
+    y = X @ [1, 1, -0.5, 0] + rng.logistic(size=500) > 0
+    X[0], y[0] = 1e20, True
+    fit, rest = ogive.solve(X, y, alpha=0), reference.solve(X[1:], y[1:], alpha=0)
+    assert fit.objective - fit.gap <= rest.objective * 499 / 500
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_float32_times_that_differ_by_their_rounding_keep_the_objective_reported(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((100, 5)) * [0.01, 0.01, 0.01, 1, 1]
+    y = draw_target(rng, X[:, :3], "logistic")
+    start = 1.7e9 + rng.uniform(0, 1e4, 100)
+    X[:, 3], X[:, 4] = start, start + rng.exponential(60, 100)
+    X = X.astype(np.float32)
+    fit = ogive.solve(X, y, alpha=0)
+    reached = reference.objective(X, y, fit.coef, fit.intercept, alpha=0)
+    assert reached == pytest.approx(fit.objective, rel=1e-7)

@@ -16,11 +16,11 @@ cdef class Separation(Workspace):
     cdef double* limits
     cdef double* diagonal  # of the rows that are not saturated
     cdef char* free
-    cdef double noise  # a smaller fall of a margin is rounding
 
     cdef int find(self, Point* point, Hessian hessian, index stride, bint proved) except -1 nogil
     cdef int search(self, Point* point, Hessian hessian) except -1 nogil
     cdef int take_free_part(self, const double* coef) except -1 nogil
+    cdef double rounding(self) noexcept nogil
     cdef int drop_unresolved(self) except -1 nogil
     cdef int project(
         self, Hessian hessian, const double* diagonal, index n_products

@@ -11,6 +11,7 @@ from libc.math cimport INFINITY, fabs, sqrt
 from ogive._data.base cimport step_curvature
 from ogive._kernels.loss cimport Curvature
 from ogive._runtime cimport blas
+from ogive._runtime.long_vectors cimport weighted_squares
 from ogive._runtime.vectors cimport copy
 from ogive._solvers.gauge cimport complete_features
 
@@ -23,7 +24,7 @@ cdef double SATURATED_MARGIN = 10.0  # of a score; with none so large, no row is
 cdef double SATURATED_PROBABILITY = 1e-6
 cdef double SEEN_SHARE = 0.05  # of every coefficient; a candidate this small is on its way to zero
 cdef double NOISE = 1e-6  # of a coefficient or a score: what is left of an exact zero
-cdef double SCORE_NOISE = 1e-10  # of the terms that a score adds up: what the solves leave of it
+cdef double SCORE_NOISE = 1e-9  # of the terms that a score adds up; the solves amplify their rounding
 cdef double LARGEST_FALL = 1e-3  # of a score, however large its terms
 cdef double RESIDUAL_ROUNDING = 1e-14  # of the terms that a product adds up
 
@@ -66,7 +67,7 @@ cdef class Separation(Workspace):
             if not self.project(hessian, self.diagonal, MAX_PRODUCTS):
                 break
             self.measure(&rise, &fall)
-            found = rise >= 1.0 and fall <= min(self.noise, NOISE * rise, LARGEST_FALL)
+            found = rise >= 1.0 and fall <= min(self.rounding(), NOISE * rise, LARGEST_FALL)
             if found or rise < 1.0:
                 break
             blas.add_scaled(self.moved, 1.0, self.direction, self.data.size)
@@ -91,15 +92,18 @@ cdef class Separation(Workspace):
     cdef int drop_unresolved(self) except -1 nogil:
         """Beside a gross outlier, the other rows see a coefficient too faintly to object."""
         cdef index i
-        cdef double squares = 0.0
         self.data.diagonal(self.direction, self.diagonal)
         for i in range(self.data.n_selected_features):
-            squares += self.diagonal[i] * self.start[i] ** 2
             if 0.0 < self.diagonal[i] * self.start[i] ** 2 < (10.0 * NOISE) ** 2:
                 self.start[i], self.free[i] = 0.0, False
         complete_features(self.data, self.penalty, self.free)
-        self.noise = SCORE_NOISE * max(sqrt(squares), 1.0)
         return 0
+
+    cdef double rounding(self) noexcept nogil:
+        """What is left of a zero, in the candidate's scores on the rows that are not saturated."""
+        return SCORE_NOISE * sqrt(
+            weighted_squares(self.data.team, self.diagonal, self.direction, self.data.size)
+        )
 
     cdef int project(
         self, Hessian hessian, const double* diagonal, index n_products
