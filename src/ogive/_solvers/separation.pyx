@@ -24,7 +24,7 @@ cdef double SATURATED_MARGIN = 10.0  # of a score; with none so large, no row is
 cdef double SATURATED_PROBABILITY = 1e-6
 cdef double SEEN_SHARE = 0.05  # of every coefficient; a candidate this small is on its way to zero
 cdef double NOISE = 1e-6  # of a coefficient or a score: what is left of an exact zero
-cdef double SCORE_NOISE = 1e-9  # of the terms that a score adds up; the solves amplify their rounding
+cdef double SCORE_NOISE = 1e-9  # of the terms that a score adds up, as the solves amplify rounding
 cdef double LARGEST_FALL = 1e-3  # of a score, however large its terms
 cdef double RESIDUAL_ROUNDING = 1e-14  # of the terms that a product adds up
 
