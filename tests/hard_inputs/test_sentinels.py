@@ -138,3 +138,12 @@ def test_float32_times_that_differ_by_their_rounding_keep_the_objective_reported
     fit = ogive.solve(X, y, alpha=0)
     reached = reference.objective(X, y, fit.coef, fit.intercept, alpha=0)
     assert reached == pytest.approx(fit.objective, rel=1e-7)
+
+
+@pytest.mark.parametrize("loss", ["logistic", "squared"])
+def test_a_value_whose_square_overflows_is_refused_by_matrix_free_steps_too(loss):
+    X = np.random.default_rng(0).standard_normal((2000, 300))
+    y = X[:, 0] > 0
+    X[1, 3] = 1e160
+    with pytest.raises(ValueError, match="row 1, column 3"):
+        ogive.solve(X, y, loss=loss, alpha=0.01)

@@ -84,7 +84,7 @@ cdef class Data(Workspace):
     cdef int gram(self, GramPlan plan, double* out) except -1 nogil
     cdef double gram_work(self, GramPlan plan) noexcept nogil
     cdef bint offers_columns(self) noexcept nogil
-    cdef bint offers_rows(self) noexcept nogil
+    cdef bint has_cheap_gram(self) noexcept nogil
     cdef tuple columns(self)
     cdef const double* row_curvature(self) except NULL nogil
 

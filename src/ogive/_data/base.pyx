@@ -128,7 +128,7 @@ cdef class Data(Workspace):
         """Whether `columns` and `row_curvature` are there, for coordinate descent."""
         return False
 
-    cdef bint offers_rows(self) noexcept nogil:
+    cdef bint has_cheap_gram(self) noexcept nogil:
         """Whether this is sparse data whose rows give a Gram matrix cheaply."""
         return False
 

@@ -335,7 +335,7 @@ cdef class InMemory(Data):
             self.sparse or copy_bytes < max(FREE_COPY_BYTES, 0.5 * self.matrix.n_entries)
         )
 
-    cdef bint offers_rows(self) noexcept nogil:
+    cdef bint has_cheap_gram(self) noexcept nogil:
         return self.sparse and self.offers_columns() and not (
             self.matrix.by_columns or self.matrix.shifted
         )

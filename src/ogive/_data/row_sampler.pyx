@@ -3,7 +3,7 @@
 from ogive._data.sweep cimport MAX_CHUNKS, Pass
 
 cdef enum:
-    MAX_RATE_TRIALS = 8
+    MAX_RATE_TRIALS = 8  # each scans the rows; a sample that is too small only slows the steps
 
 
 cdef void visit_column_scales(void* owner, Visit* visit) noexcept nogil:

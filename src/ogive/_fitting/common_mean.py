@@ -12,8 +12,8 @@ from ogive._fitting.problem import Problem
 
 _SWAMPING = 1e6  # a mean, in units of its column's spread, that a Gram matrix can't hold
 _SHRUNK = 1e4  # what such means become; smaller ones leave the offset more to do
-_SAMPLED_ROWS = 5
-_ROUNDS = 2
+_SAMPLED_ROWS = 5  # every such fit looks at them, so few
+_ROUNDS = 2  # each costs a fit, and shrinks the error in the offset many times
 _TIGHTER = 1e-4  # since on X itself a step is very dear
 
 

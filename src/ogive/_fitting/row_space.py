@@ -27,7 +27,7 @@ _DOMINANT = 1e6  # a column whose square is this far above the n-th largest woul
 _PASSES_PER_ROOT_CONDITION = 2.3  # of L-BFGS, as counted on wide data
 _ORTHOGONAL_PASSES = 25  # the same where the rows are nearly orthogonal
 _RUNS, _RUN = 6, 4  # runs of rows from which that is judged, and their length
-_SAMPLED_ENTRIES = 1000
+_SAMPLED_ENTRIES = 1000  # enough for a median, and next to free
 _NEWTON_FACTORS = 5  # that a classifier's fit makes
 # Work, in nanoseconds: of a dense entry in a pass, of a sparse row, of a multiply-add in a matrix
 # product, and of a Cholesky factor for each n³.

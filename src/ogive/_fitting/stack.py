@@ -19,7 +19,8 @@ from ogive._solvers.solver import Origin
 # From here a stack beats separate fits. On sparse data it never does.
 _FEWEST_FITS, _FEWEST_COLUMNS, _FEWEST_ROWS_PER_COLUMN = 5, 250, 2
 _MOST_FITS = 32  # in one stack; more would make the products no faster
-_FREE_ENTRIES = 1 << 22  # rows and columns times fits; beyond it, a fiftieth of X's entries
+# Rows and columns times fits: a fixed number, or a share of X's entries. Each takes some memory.
+_FREE_ENTRIES, _SHARE_OF_X = 1 << 22, 0.02
 _MARGIN = 0.5  # of the tolerance, since the fits' objectives differ
 
 type Starts = tuple[Floats, Floats]  # coefficients (n_fits, n_alphas, n_features), and intercepts
@@ -33,7 +34,7 @@ def stack_size(problem: Problem, l1: float, l2: float, n_fits: int) -> int:
         return 0
     if any(each is not None for each in extras) or not isinstance(X, np.ndarray):
         return 0
-    most = min(max(_FREE_ENTRIES, X.size // 50) // (n + p), _MOST_FITS)
+    most = min(max(_FREE_ENTRIES, int(_SHARE_OF_X * X.size)) // (n + p), _MOST_FITS)
     if min(n_fits, most) < _FEWEST_FITS or p < _FEWEST_COLUMNS or n < _FEWEST_ROWS_PER_COLUMN * p:
         return 0
     n_stacks = -(-n_fits // most)

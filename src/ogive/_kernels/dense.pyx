@@ -31,7 +31,7 @@ cdef enum:
     LARGEST_COPY_ENTRIES = 1 << 25  # X may be a memory map, far larger than memory
     TALL_COPY_ENTRIES = 12_500_000  # a tall X of over 100 MB gets no float32 copy
     TALL = 4  # rows for each column
-    COPY_TASKS = 64
+    COPY_TASKS = 64  # enough to balance the threads
 
 cdef double ROUGH_ZERO = 1e-25
 

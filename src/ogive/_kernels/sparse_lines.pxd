@@ -12,7 +12,7 @@ from ogive._runtime.workspace cimport index
 
 cdef enum:
     SHIFT_RATIO = 64  # mean over spread, from which a shift is worth its slower loops
-    CACHED_COEFFICIENTS = 1 << 16
+    CACHED_COEFFICIENTS = 1 << 16  # more outgrow the L2 cache, and repay prefetching
     FETCH_AHEAD = 512  # entries; covers the latency of memory
 
 ctypedef fused position:

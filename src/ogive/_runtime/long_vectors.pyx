@@ -8,9 +8,9 @@ from ogive._runtime.vectors cimport ceil_divide, clear, copy
 
 cdef enum:
     PART_ENTRIES = 16384  # fewer would be mostly hand-over
-    MAX_PARTS = 256
+    MAX_PARTS = 256  # their sums are on the stack; more would balance no better
 
-cdef double ENTRY_WORK = 1.0
+cdef double ENTRY_WORK = 1.0  # nanoseconds; decides how many threads a vector repays
 
 cdef struct Parts:
     RangeTask task

@@ -6,9 +6,7 @@ from ogive._runtime.vectors cimport ceil_divide
 cdef enum:
     LANES = 16  # a tile's side is a multiple, so that BLAS has no ragged edge
     TILES_ACROSS = 8  # gives 36 tasks; more would pack each entry of A more often
-    LEAST_SIDE = 128
-
-cdef double FLOP_WORK = 1.0 / 80
+    LEAST_SIDE = 128  # smaller tiles would spend their time packing
 
 cdef struct Product:
     const void* A
@@ -33,4 +31,4 @@ cdef void add_gram_in_tiles(
     cdef index side = max(ceil_divide(columns, TILES_ACROSS * LANES) * LANES, LEAST_SIDE)
     cdef index count = ceil_divide(columns, side)
     cdef Product job = Product(A, out, rows, columns, side, single)
-    team.share_out(add_tile, &job, count * (count + 1) // 2, FLOP_WORK * rows * columns * columns)
+    team.share_out(add_tile, &job, count * (count + 1) // 2, gram_work(rows, columns))

@@ -4,7 +4,7 @@
 goes on with more care if there is none.
 """
 
-from libc.math cimport INFINITY, sqrt
+from libc.math cimport INFINITY, isnan, sqrt
 
 from ogive._runtime.status cimport CONVERGED, MAX_ITER, NOT_FINITE, SEPARATED, STALLED
 from ogive._runtime.vectors cimport clip
@@ -108,7 +108,7 @@ cdef class Newton(Workspace):
             if not arrived and self.n_iter < goal.max_iter:
                 n_products = MAX_PRODUCTS
             proved = self.prove(goal.tol * self.point.objective, n_products)
-            if not (proved or self.n_iter or self.estimate < INFINITY):
+            if isnan(self.floor) or not (proved or self.n_iter or self.estimate < INFINITY):
                 return NOT_FINITE
             if may_separate and self.separation.find(
                 &self.point, (<Step> self.planner.current).hessian, self.largest_stride(), proved

@@ -1,7 +1,6 @@
 from ogive._data.base cimport Data
 from ogive._solvers.linalg.preconditioner cimport Preconditioner
 from ogive._solvers.penalty cimport Penalty
-from ogive._solvers.point cimport Point
 from ogive._solvers.steps.gram_step cimport GramStep
 from ogive._solvers.steps.step cimport Step
 
@@ -19,7 +18,6 @@ cdef class Planner:
 
     cdef double gram_work(self, bint last_resort) noexcept nogil
     cdef bint uses_gram(self) noexcept nogil
-    cdef int ready_gram(self, Point* point) except -1 nogil
     cdef double polish(self, double wanted) noexcept nogil
     cdef void charge_proof(self, double passes) noexcept nogil
     cdef bint prefers_gram(self, double gram_work) noexcept nogil

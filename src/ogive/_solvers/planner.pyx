@@ -53,12 +53,6 @@ cdef class Planner:
     cdef bint uses_gram(self) noexcept nogil:
         return self.current == <void*> self.gram_step
 
-    cdef int ready_gram(self, Point* point) except -1 nogil:
-        """Whether steps come from a Gram matrix, which is then built."""
-        if self.uses_gram() and not self.gram_step.gram.ready:
-            self.gram_step.rebuild(point)
-        return self.uses_gram()
-
     cdef double polish(self, double wanted) noexcept nogil:
         """The share of the objective to go on to, where that is next to free."""
         if self.data.quadratic and self.uses_gram() and self.gram_step.gram.ready:

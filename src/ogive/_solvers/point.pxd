@@ -3,4 +3,4 @@ cdef struct Point:
     double* coef
     double* gradient  # of the loss and the L2 term
     double loss, objective
-    bint rough  # it was evaluated in float32, and so proves nothing
+    bint rough  # from float32 or stored scores, or to be evaluated again; it proves nothing

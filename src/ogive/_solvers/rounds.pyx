@@ -65,7 +65,7 @@ cdef class Rounds(Model):
         all where a Gram matrix could be neither built from rows nor kept over several steps."""
         if not self.data.sparse or self.data.n_outputs > 1 or self.planner.for_path:
             return 0
-        cdef bint by_gram = self.data.offers_rows() and not self.data.quadratic
+        cdef bint by_gram = self.data.has_cheap_gram() and not self.data.quadratic
         return min(GRAM_ROOM if by_gram else COORDINATE_ROOM, self.data.n_rows // 2)
 
     cdef int approach(self, Goal goal) except -1 nogil:

@@ -4,7 +4,7 @@ from ogive._runtime.long_vectors cimport combine, dot, over
 from ogive._runtime.vectors cimport largest, uniform
 
 cdef enum:
-    SAMPLED_COLUMNS = 256
+    SAMPLED_COLUMNS = 256  # a rough quantile will do
 
 cdef struct Centring:
     double* gradient
