@@ -31,7 +31,7 @@ def test_the_tightest_quota_is_found(tmp_path, groups, files, expected):
 
 
 def test_the_quota_sets_the_default_and_not_an_explicit_count(monkeypatch):
-    monkeypatch.setattr(cores.os, "sched_getaffinity", lambda pid: range(64), raising=False)
+    monkeypatch.setattr(cores.os, "process_cpu_count", lambda: 64)
     monkeypatch.setattr(cores, "cpu_quota", lambda: 4)
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     assert [thread_count(n_jobs) for n_jobs in (None, -1, -2, 8)] == [4, 4, 3, 8]
