@@ -13,7 +13,7 @@ from scipy import sparse
 MAX_ITER = 100_000  # so that only the tolerance stops a peer
 # Some solvers penalise the intercept, which a large constant column makes negligible.
 INTERCEPT_SCALING = 100.0
-NEWTON_CD = ("newton-cd", "newton-cd-gram")
+NEWTON_CD = ("newton-cd", "newton-cd-gram")  # they came with `alpha`, in scikit-learn 1.10
 
 
 class Unsupported(Exception):
@@ -56,6 +56,7 @@ def sklearn(task, threads, solver, package="sklearn"):
     takes_l1 = solver in ("saga", *NEWTON_CD) or (solver, task.l2) == ("liblinear", 0)
     require(task.l1_ratio == 0 or takes_l1)
     models = import_module(f"{package}.linear_model")
+    require(solver not in NEWTON_CD or "alpha" in models.LogisticRegression().get_params())
     options = {"solver": solver, "random_state": 0}
     if package == "sklearnex":
         options["n_jobs"] = threads
