@@ -12,6 +12,7 @@ import time
 import traceback
 import warnings
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -74,6 +75,7 @@ class Contestant:
         if name != self.name:
             self._load(name)
         if contestant == OURS:
+            import_module(OURS).Ridge()  # loads the estimators, whose import is lazy
             # With no stored optimum to check, a fit that warns must fail.
             warnings.simplefilter("error" if name in SIZES else "default", UserWarning)
             self.call = lambda tol: self.ours() if tol is None else self.ours(tol=tol)
