@@ -116,15 +116,41 @@ def test_an_outlier_beside_a_shared_code_is_not_separation(seed):
     assert ogive.solve(X, y, alpha=0).status != ogive.Status.SEPARATED
 
 
-@pytest.mark.filterwarnings("ignore:The fit did not converge")
-@pytest.mark.parametrize("seed", range(4))
-def test_a_row_of_fill_values_does_not_make_its_columns_dependent(seed):
+def with_a_row_of_fill_values(seed, label):
     rng = np.random.default_rng(seed)
     X = rng.standard_normal((500, 4))
     y = X @ [1, 1, -0.5, 0] + rng.logistic(size=500) > 0
-    X[0], y[0] = 1e20, True
-    fit, rest = ogive.solve(X, y, alpha=0), reference.solve(X[1:], y[1:], alpha=0)
-    assert fit.objective - fit.gap <= rest.objective * 499 / 500
+    X[0], y[0] = 1e20, label
+    return X, y
+
+
+@pytest.mark.parametrize("alpha", [0, 1e-3])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_row_of_fill_values_on_the_right_side_costs_nothing(seed, alpha):
+    X, y = with_a_row_of_fill_values(seed, True)
+    fit, rest = ogive.solve(X, y, alpha=alpha), reference.solve(X[1:], y[1:], alpha=alpha / 0.998)
+    assert fit.objective == pytest.approx(0.998 * rest.objective, rel=1e-7)
+
+
+@pytest.mark.filterwarnings("ignore:The fit did not converge")
+@pytest.mark.parametrize("seed", range(4))
+def test_a_row_of_fill_values_on_the_wrong_side_gets_no_false_proof(seed):
+    X, y = with_a_row_of_fill_values(seed, False)
+    fit = ogive.solve(X, y, alpha=0)
+    with_zero_sum = reference.solve(X[1:, :3] - X[1:, 3:], y[1:], alpha=0)
+    assert fit.objective - fit.gap <= 0.998 * with_zero_sum.objective * (1 + 1e-12)
+
+
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+@pytest.mark.parametrize("seed", range(10))
+def test_one_fill_value_holds_its_coefficient_back_and_another_does_not(seed, l1_ratio):
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((300, 4))
+    y = X @ [1, 1, -0.5, 0] + rng.logistic(size=300) > 0
+    X[0, 0], X[1, 1], y[:2] = 1e27, 1e34, [False, True]
+    fit = ogive.solve(X, y, alpha=1e-3, l1_ratio=l1_ratio)
+    rest = reference.solve(X[2:, 1:], y[2:], alpha=0.3 / 298, l1_ratio=l1_ratio)
+    assert fit.objective == pytest.approx(rest.objective * 298 / 300, rel=1e-7)
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -88,3 +88,14 @@ def test_an_estimator_names_the_columns_of_a_frame(loss):
     frame["site"] = np.where(frame.pop("pilot"), "pilot", np.resize(["east", "north"], len(y)))
     with pytest.warns(SeparationWarning, match=r"columns: 'site\Wpilot\W?'\.$"):
         ogive.LogisticRegression(alpha=0).fit(frame, y)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_pure_level_is_found_among_large_means_with_no_intercept(seed):
+    rng = np.random.default_rng(seed)
+    levels = np.minimum(rng.zipf(2.0, 1000), 12) - 1
+    X = np.c_[rng.standard_normal((1000, 20)), np.eye(12)[levels]]
+    y = (X[:, 0] + rng.logistic(size=1000) > 0) | (levels == 9)
+    with pytest.warns(SeparationWarning):
+        fit = ogive.solve(X + 1e5 * rng.uniform(0.5, 2, 32), y, alpha=0, fit_intercept=False)
+    assert 29 in fit.separating_columns

@@ -38,7 +38,7 @@ cdef inline double variance(double y, double residual) noexcept nogil:
 
 
 cdef inline double change_factor(double old, double new) noexcept nogil:
-    cdef double least = 1e-30  # no outlier makes a smaller variance matter to the Hessian
+    cdef double least = 1e-80  # no outlier within float32's range makes a smaller variance matter
     return (max(old, new) + least) / (max(min(old, new), 0.0) + least)
 
 

@@ -17,5 +17,6 @@ cdef class LineSearch(Workspace):
     cdef int minimise(self, Point* point, Point* trial, double noise) except -1 nogil
     cdef double aim(self, Point* point, Point* trial) noexcept nogil
     cdef int extend(self, Point* point, Point* trial, double slope, double noise) except -1 nogil
+    cdef bint changed_curvature(self) noexcept nogil
     cdef double slope_at(self, Point* point) noexcept nogil
     cdef int try_length(self, Point* point, Point* trial, double length) except -1 nogil

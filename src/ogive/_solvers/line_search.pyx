@@ -12,7 +12,7 @@ cdef enum:
 cdef double SUFFICIENT_DECREASE = 1e-4  # Armijo's share of the slope
 cdef double STRAIGHT_DECREASE = 0.9  # and Goldstein's; a lower one would bisect more often
 cdef double PLATEAU_GAIN = 1e-6  # of the objective; a step that gains more is not on a plateau
-cdef double LONGEST_STEP = 64.0  # times the proposal; then the curvature is worth measuring again
+cdef double LONGEST_STEP = 2048.0  # times the proposal; enough for a probability to underflow
 cdef double PLATEAU_DRIFT = 0.5  # a Newton step on a plateau has a drift of 1
 cdef double PLATEAU_SLOPE = 0.25  # and leaves 1/e of its slope
 cdef double PARABOLA_ERROR = 0.03  # of the fall along the tangent, up to which a secant will do
@@ -116,7 +116,7 @@ cdef class LineSearch(Workspace):
                 return rise < 0.0 or not self.data.quadratic
             else:
                 too_short = length
-            if -slope <= noise and self.drift < PLATEAU_DRIFT:
+            if -slope <= noise and not self.changed_curvature():
                 break
             if too_short:
                 length = 0.5 * (too_short + too_long)
@@ -134,7 +134,7 @@ cdef class LineSearch(Workspace):
         cdef index i
         cdef double reached, longest = INFINITY, length = 1.0
         if not (
-            -slope < PLATEAU_GAIN * point.objective and self.drift > PLATEAU_DRIFT
+            -slope < PLATEAU_GAIN * point.objective and self.changed_curvature()
             and self.slope_at(trial) < PLATEAU_SLOPE * slope
         ):
             return True
@@ -150,6 +150,9 @@ cdef class LineSearch(Workspace):
                 self.try_length(point, trial, length)
         self.move, self.drift = length * self.move, length * self.drift
         return True
+
+    cdef bint changed_curvature(self) noexcept nogil:
+        return self.drift > PLATEAU_DRIFT
 
     cdef double slope_at(self, Point* point) noexcept nogil:
         """Of the objective along `direction`, just before `point`."""

@@ -33,6 +33,7 @@ cdef class Newton(Workspace):
     cdef Point trial
     cdef double* storage
     cdef double estimate, floor, move, strictness
+    cdef index plateau_steps  # that may still be taken for no visible gain
     cdef bint may_sample, may_be_rough
     cdef Observer observer
     cdef void* observer_context
@@ -51,6 +52,7 @@ cdef class Newton(Workspace):
     cdef bint is_settled(self, Goal goal) noexcept nogil
     cdef index largest_stride(self) noexcept nogil
     cdef int take_step(self, double aim) except -1 nogil
+    cdef bint stays_on_plateau(self) noexcept nogil
     cdef int leave_float32(self, bint for_good) except -1 nogil
     cdef int prove(self, double target, index n_products) except -1 nogil
     cdef int react(self, bint arrived, index n_failures) except -1 nogil

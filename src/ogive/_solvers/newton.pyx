@@ -19,6 +19,8 @@ cdef enum:
     FIRST_PRODUCTS = 30  # that a proof may use; each failure allows four times as many
     MAX_PRODUCTS = 2000
     PATIENT_FAILURES = 3  # of the proof, before the step is blamed
+    PLATEAU_FAILURES = 2  # and before a plateau is
+    PLATEAU_STEPS = 200  # each adds 1 to a score; a value of 1e38 loses its curvature by 175
 
 cdef double DEFAULT_TOL = 1e-7
 cdef double SETTLED_MOVE = 0.01  # of a probability, by the last step, at the default tol
@@ -38,6 +40,7 @@ cdef class Newton(Workspace):
     cdef int begin(self, Observer observer, void* context, bint afresh) except -1 nogil:
         """Start counting for a new fit, which may follow the last along a path."""
         self.observer, self.observer_context, self.n_iter = observer, context, 0
+        self.plateau_steps = 0
         if afresh:
             self.may_sample = self.may_be_rough = True
             self.planner.was_hard = False
@@ -101,7 +104,7 @@ cdef class Newton(Workspace):
         """Improve `point` until it is proved, on the data's present selection."""
         cdef index n_failures = 0, n_products = FIRST_PRODUCTS
         cdef bint arrived, proved, may_separate = self.penalty.has_free and not self.data.quadratic
-        self.strictness = 1.0
+        self.strictness, self.plateau_steps = 1.0, 0
         while True:
             arrived = self.approach(goal, n_failures > 0)
             self.leave_float32(False)
@@ -163,7 +166,8 @@ cdef class Newton(Workspace):
             if self.n_iter >= goal.max_iter or self.data.noise > goal.tol * self.point.objective:
                 return False
             if n_idle < IDLE_STALLING and self.take_step(aim):
-                must_step = False
+                must_step = self.stays_on_plateau()
+                n_idle *= not must_step
             elif self.leave_float32(True):
                 n_idle = 0
             elif is_close:
@@ -238,6 +242,15 @@ cdef class Newton(Workspace):
         self.data.team.poll()
         return True
 
+    cdef bint stays_on_plateau(self) noexcept nogil:
+        """A gross outlier can hold its coefficient back long after its loss is below rounding.
+        While some row's curvature fades, step on, each time with a new Hessian."""
+        if self.plateau_steps == 0 or not self.line_search.changed_curvature():
+            return False
+        self.plateau_steps -= 1
+        (<Step> self.planner.current).hessian.ready = False
+        return True
+
     cdef int leave_float32(self, bint for_good) except -1 nogil:
         """Make `point` exact. Returns whether it was not."""
         self.data.set_rough(False)
@@ -265,6 +278,8 @@ cdef class Newton(Workspace):
         if self.data.noise > self.certificate.effort.target:
             return False
         self.strictness *= 0.01 if self.certificate.infeasible else 0.1
+        if n_failures == PLATEAU_FAILURES:
+            self.plateau_steps = PLATEAU_STEPS
         if self.certificate.effort.stride > 1:
             self.may_sample = arrived and n_failures == 1 and (
                 self.certificate.effort.n_products > 0 and not surprised

@@ -12,6 +12,7 @@ cdef class Separation(Workspace):
     cdef ConjugateGradients solver
     cdef double* direction
     cdef double* moved
+    cdef double* seen  # the part of `start` that the rows which are not saturated can see
     cdef double* start
     cdef double* limits
     cdef double* diagonal  # of the rows that are not saturated
@@ -19,6 +20,8 @@ cdef class Separation(Workspace):
 
     cdef int find(self, Point* point, Hessian hessian, index stride, bint proved) except -1 nogil
     cdef int search(self, Point* point, Hessian hessian) except -1 nogil
+    cdef bint separates(self, double rise, double fall) noexcept nogil
+    cdef int refine(self, Hessian hessian) except -1 nogil
     cdef int take_free_part(self, const double* coef) except -1 nogil
     cdef double rounding(self) noexcept nogil
     cdef int drop_unresolved(self) except -1 nogil

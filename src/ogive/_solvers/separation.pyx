@@ -25,6 +25,7 @@ cdef double SATURATED_PROBABILITY = 1e-6
 cdef double SEEN_SHARE = 0.05  # of every coefficient; a candidate this small is on its way to zero
 cdef double NOISE = 1e-6  # of a coefficient or a score: what is left of an exact zero
 cdef double SCORE_NOISE = 1e-9  # of the terms that a score adds up, as the solves amplify rounding
+cdef double NEAR_MISS = 0.1  # of the rise; a smaller fall may be the error of the solve
 cdef double LARGEST_FALL = 1e-3  # of a score, however large its terms
 cdef double RESIDUAL_ROUNDING = 1e-14  # of the terms that a product adds up
 
@@ -67,7 +68,9 @@ cdef class Separation(Workspace):
             if not self.project(hessian, self.diagonal, MAX_PRODUCTS):
                 break
             self.measure(&rise, &fall)
-            found = rise >= 1.0 and fall <= min(self.rounding(), NOISE * rise, LARGEST_FALL)
+            found = self.separates(rise, fall)
+            if not found and fall < NEAR_MISS * rise:
+                found = self.refine(hessian)
             if found or rise < 1.0:
                 break
             blas.add_scaled(self.moved, 1.0, self.direction, self.data.size)
@@ -78,12 +81,29 @@ cdef class Separation(Workspace):
             self.data.evaluate(point.coef, &loss, self.limits)
         return found
 
+    cdef bint separates(self, double rise, double fall) noexcept nogil:
+        return rise >= 1.0 and fall <= min(self.rounding(), NOISE * rise, LARGEST_FALL)
+
+    cdef int refine(self, Hessian hessian) except -1 nogil:
+        """Project the candidate itself, on its own columns. Returns whether it then separates."""
+        cdef index i
+        cdef double rise, fall
+        copy(self.start, self.direction, self.data.size)
+        for i in range(self.data.n_selected_features):
+            self.free[i] &= self.start[i] != 0.0
+        complete_features(self.data, self.penalty, self.free)
+        if self.project(hessian, self.diagonal, MAX_PRODUCTS):
+            self.measure(&rise, &fall)
+            return self.separates(rise, fall)
+        copy(self.direction, self.start, self.data.size)
+        return False
+
     cdef int take_free_part(self, const double* coef) except -1 nogil:
         cdef index i, size = self.data.size
-        self.reserve(&self.direction, 6 * size)
+        self.reserve(&self.direction, 7 * size)
         self.start, self.limits = self.direction + size, self.direction + 2 * size
         self.moved, self.diagonal = self.direction + 3 * size, self.direction + 4 * size
-        self.free = <char*> (self.direction + 5 * size)
+        self.seen, self.free = self.direction + 5 * size, <char*> (self.direction + 6 * size)
         for i in range(size):
             self.free[i] = self.penalty.is_free(i) and not self.penalty.on_kink(i, coef[i])
             self.start[i] = coef[i] if self.free[i] else 0.0
@@ -110,20 +130,23 @@ cdef class Separation(Workspace):
     ) except -1 nogil:
         """direction = start − H⁺·H·start. Returns false once little of it is left."""
         cdef index i, _, size = self.data.size
-        cdef double squares = 0.0
+        cdef double squares, lowest = INFINITY
         self.solver.reset(0)
-        for i in range(size):
-            squares += diagonal[i] * self.start[i] * self.start[i]
+        squares = weighted_squares(self.data.team, diagonal, self.start, size)
         for i in range(size):
             self.limits[i] = RESIDUAL_ROUNDING * sqrt(diagonal[i] * squares)
         self.data.hessian_product(self.start, self.solver.residual)
         self.solver.start(hessian, self.free)
+        copy(self.seen, self.solver.solution, size)
         for _ in range(n_products):
             if self.solver.is_within(self.limits) or not self.solver.advance():
                 break
+            self.solver.turn()
+            if self.solver.error < lowest:  # H is singular, so past its rounding the solve diverges
+                lowest = self.solver.error
+                copy(self.seen, self.solver.solution, size)
             if not self.tidy(SEEN_SHARE):
                 return False
-            self.solver.turn()
         return self.tidy(NOISE)
 
     cdef bint tidy(self, double share) noexcept nogil:
@@ -133,7 +156,7 @@ cdef class Separation(Workspace):
         cdef double value
         cdef bint any_left = False
         for i in range(self.data.size):
-            value = self.start[i] - self.solver.solution[i]
+            value = self.start[i] - self.seen[i]
             if not fabs(value) > share * fabs(self.start[i]):
                 value = 0.0
             any_left |= value != 0.0 and i < self.data.n_selected_features
