@@ -45,7 +45,7 @@ CASES = {
     "sparse-gram": ("Gram", word_counts, (30_000, 80, 6), "multinomial", 1e-4, 0.5, None),
     "wide-l1": ("Gram", correlated, (80, 3000), "squared", 0.02, 1, None),
     "text": ("QuasiNewton", word_counts, (3000, 9000, 12), "logistic", 1e-2, 0, None),
-    "text-ridge": ("QuasiNewton", word_counts, (3000, 9000, 12), "squared", 1e-2, 0, None),
+    "text-ridge": (CG, word_counts, (3000, 9000, 12), "squared", 1e-2, 0, None),
     "easy": ("QuasiNewton", word_columns, (3000, 9000, 12), "logistic", 1e-2, 0, None),
     "blocks": ("QuasiNewton", factors, (2000, 300), "multinomial", 1e-3, 0, None),
     "hard": (CG, word_counts, (3000, 4000, 12), "squared", 1e-5, 0, None),
@@ -146,3 +146,28 @@ def test_float32_passes_and_stored_lines_end_at_the_float64_optimum(order, dtype
     fit = ogive.solve(X, y, alpha=0.05)
     assert ogive.reference.duality_gap(X, y, fit.coef, fit.intercept, alpha=0.05) <= fit.gap
     assert fit.gap <= 1e-7 * fit.objective
+
+
+def test_conjugate_gradients_hand_a_nearly_square_ridge_problem_over_early():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((900, 900))
+    y = X[:, 0] + rng.standard_normal(900)
+    problem = pose(X, y, loss="squared", fit_intercept=False)
+    solver = new_solver(problem)
+    fit = run(problem, solver, 0.0, 1e-5)
+    assert solver.data.n_grams == 1
+    assert solver.data.n_passes < 60
+    best = np.linalg.solve(X.T @ X / 900 + 1e-5 * np.eye(900), X.T @ y / 900)
+    lowest = 0.5 * np.mean((X @ best - y) ** 2) + 0.5e-5 * best @ best
+    assert fit.objective == pytest.approx(lowest, rel=1e-7)
+
+
+def test_a_face_with_dependent_columns_is_not_solved_over_and_over():
+    rng = np.random.default_rng(0)
+    levels = np.minimum(rng.zipf(2.0, (2, 4000)), 10) - 1
+    X = np.c_[rng.standard_normal((4000, 5)), np.eye(10)[levels[0]], np.eye(10)[levels[1]]]
+    y = draw_target(rng, X, "multinomial", n_classes=5)
+    problem = pose(X, y, loss="multinomial")
+    solver = new_solver(problem)
+    assert run(problem, solver, 1e-10, 0.0).converged
+    assert solver.data.n_passes < 600

@@ -4,6 +4,7 @@ from ogive._data.memory cimport InMemory
 from ogive._data.sweep cimport MAX_CHUNKS, Pass, Visit
 from ogive._kernels.loss cimport Loss
 from ogive._kernels.matrix cimport Matrix
+from ogive._runtime.vectors cimport copy
 from ogive._runtime.workspace cimport index
 
 import numpy as np
@@ -20,15 +21,19 @@ cdef class Targets:
         cdef double* sums = visit.sums + self.X.n_columns * width
         cdef double* row = visit.values
         cdef const double* origins = &self.origins[0]
-        cdef double weight
+        cdef double weight, value
         for i in range(visit.block.start, visit.block.stop):
             weight = self.loss.weight(i)
+            if self.Y.strides[1] == sizeof(double):
+                copy(row, &self.Y[i, 0], width)
+            else:
+                for k in range(width):
+                    row[k] = self.Y[i, k]
             for k in range(width):
-                row[k] = self.Y[i, k] - origins[k]
-            for k in range(width):
-                sums[width + k] += weight * row[k] * row[k]
-                row[k] *= weight
+                value = row[k] - origins[k]
+                row[k] = weight * value
                 sums[k] += row[k]
+                sums[width + k] += row[k] * value
             row += width
         self.X.load(&visit.block)
         self.X.accumulate(&visit.block, visit.values, visit.sums, False)
@@ -49,8 +54,10 @@ def cross_products(InMemory data, Y):
     origins = np.array(Y[data.loss.sample_row(0.5)]) * data.intercept
     targets.X, targets.loss, targets.Y, targets.origins = data.matrix, data.loss, Y, origins
     cdef double[:, ::1] means = np.empty((data.n_features + 2, width))
+    # A block of Y that is much taller than the sums would only push them out of the cache.
+    cdef index rows = min(data.matrix.block_rows(width), 32 * (1 + data.n_features // 32))
     cdef Pass job = Pass(
-        visit_targets, <void*> targets, data.matrix.block_rows(width), width,
+        visit_targets, <void*> targets, rows, width,
         data.matrix.scratch_size(width), length, MAX_CHUNKS,
         data.full_pass_work * (1.0 + 0.15 * width) + data.n_rows * width,
     )

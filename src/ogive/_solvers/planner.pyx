@@ -4,6 +4,7 @@ How hard a problem is shows only while it is solved. So a cheap way goes first, 
 of about what the dearer way would cost, and hands over if it can't finish within that.
 
     smooth      L-BFGS → L-BFGS with Gram blocks → conjugate gradients → Gram
+    ridge       the same, but conjugate gradients go first: they read X once a step, not twice
     L1, bounds  coordinate descent or conjugate gradients → Gram
 """
 
@@ -26,6 +27,7 @@ cdef double GRAM_ENTRIES_PER_WORK = 40.0
 
 cdef double TRIVIAL_WORK = 200_000.0  # a Gram matrix this cheap is always worth having
 cdef double SMOOTH_GRAM_PASSES = 8.0  # L-BFGS needs this many passes more even at its best
+cdef double SQUARES_GRAM_PASSES = 24.0  # one matrix ends least squares, however correlated X is
 cdef double FACE_GRAM_PASSES = 30.0  # the same for coordinate descent, with its copy
 cdef double PATH_REUSE = 4.0  # a path's Gram matrix serves many strengths
 cdef double FRESH_PROOF_PASSES = 3.0  # what a proof takes with a new Gram matrix
@@ -71,6 +73,8 @@ cdef class Planner:
 
     cdef bint prefers_gram(self, double gram_work) noexcept nogil:
         cdef double passes = SMOOTH_GRAM_PASSES if self.penalty.smooth else FACE_GRAM_PASSES
+        if self.penalty.smooth and self.data.quadratic:
+            passes = SQUARES_GRAM_PASSES
         passes *= PATH_REUSE if self.for_path else 1.0
         if self.data.holds_gram or gram_work < max(passes * self.data.pass_work, TRIVIAL_WORK):
             return True
@@ -92,14 +96,14 @@ cdef class Planner:
         if self.preconditioner is None:
             self.make_matrix_free_steps()
         self.preconditioner.begin()
-        if self.penalty.smooth:
+        cdef double upgrade_work = self.preconditioner.upgrade_work()
+        if self.penalty.smooth and not self.data.quadratic:
             return self.use(self.quasi_newton, min(
-                PATIENCE * min(gram_work, self.preconditioner.upgrade_work())
-                + SMOOTH_GRAM_PASSES * pass_work,
+                PATIENCE * min(gram_work, upgrade_work) + SMOOTH_GRAM_PASSES * pass_work,
                 QUASI_NEWTON_PASSES * pass_work,
             ))
-        cdef double budget = PATIENCE * self.gram_work(True)
-        if self.data.offers_columns():
+        cdef double budget = PATIENCE * min(self.gram_work(True), upgrade_work)
+        if self.data.offers_columns() and not self.penalty.smooth:
             return self.use(self.coordinate, budget)
         return self.use(self.conjugate_gradient, budget)
 

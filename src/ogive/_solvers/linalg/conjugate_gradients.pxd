@@ -7,6 +7,7 @@ from ogive._solvers.penalty cimport Penalty
 cdef class ConjugateGradients(Workspace):
     cdef Data data
     cdef Penalty penalty
+    cdef double damping  # times the preconditioner's diagonal, added to the Hessian
     cdef void* preconditioner
     cdef const double* jacobi
     cdef index first  # the coordinates before it take no part

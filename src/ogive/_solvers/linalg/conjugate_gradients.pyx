@@ -5,7 +5,7 @@ The products go through X, so they see a direction that is too weak for any Gram
 
 from libc.math cimport INFINITY, fabs
 
-from ogive._runtime.long_vectors cimport assign, combine, dot
+from ogive._runtime.long_vectors cimport add_product, assign, combine, dot, weighted_squares
 
 
 cdef class ConjugateGradients(Workspace):
@@ -61,6 +61,10 @@ cdef class ConjugateGradients(Workspace):
         )
         if self.preconditioner != NULL:
             curvature += self.penalty.l2_norm(self.search)
+        cdef const double* scales = NULL
+        if self.damping:
+            scales = (<Hessian> self.preconditioner).diagonal
+            curvature += self.damping * weighted_squares(self.data.team, scales, self.search, count)
         cdef double length = self.error / curvature
         if not 0.0 < length < INFINITY:
             return False
@@ -69,6 +73,11 @@ cdef class ConjugateGradients(Workspace):
         self.add(self.residual, -length, self.product)
         if self.preconditioner != NULL:
             self.penalty.add_l2(self.search, -length * self.penalty.l2, self.residual)
+        if self.damping:
+            add_product(
+                self.data.team, self.residual, self.residual, -length * self.damping, scales,
+                self.search, count,
+            )
         self.decrease += 0.5 * length * self.error
         self.fall += length * self.data.fall
         return True

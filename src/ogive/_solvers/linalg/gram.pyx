@@ -15,7 +15,7 @@ from ogive._solvers.gauge cimport remove_gauge, starts_feature
 from ogive._solvers.penalty cimport Penalty
 
 cdef double ROWS_GROWTH = 1.5  # at each rebuild, since later steps need more precision
-cdef double SINGLE_WEAKEST = 2e-5  # a smaller scaled eigenvalue drowns in float32 rounding
+cdef double SINGLE_WEAKEST = 4e-6  # a smaller scaled eigenvalue drowns in float32 rounding
 cdef double DOUBLE_WEAKEST = 1e-12  # the same for float64
 cdef double EMPTY_COLUMN = 1e-280  # stands in for the curvature of an all-zero column
 

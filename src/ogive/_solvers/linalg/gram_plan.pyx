@@ -17,9 +17,9 @@ cdef GramPlan plan_gram(Data data, double rows_per_coordinate, index part) noexc
 
 
 cdef double total_gram_work(Data data, GramPlan plan) noexcept nogil:
-    """Of building and factorising. The serial part counts twice."""
+    """Of building and factorising."""
     cdef double size = data.gram_size(plan)
-    return data.gram_work(plan) + 2.0 * size * size * (3.0 + size / 150.0)
+    return data.gram_work(plan) + size * size * (6.0 + size / 150.0)
 
 
 cdef bint suits_single(const double* diagonal, index size) noexcept nogil:

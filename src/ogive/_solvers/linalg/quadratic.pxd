@@ -9,7 +9,7 @@ cdef class Quadratic(Workspace):
     cdef Team team
     cdef Cholesky cholesky
     cdef index size
-    cdef double decrease, work
+    cdef double decrease, work, rough_above
     cdef double* hessian
     cdef double* scales
     cdef double* x

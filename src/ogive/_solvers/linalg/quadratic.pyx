@@ -16,11 +16,15 @@ cdef enum:
 # How many enter at once. With more, most would be pushed back, and each of those costs a solve.
 cdef double LEAST_ROOM = 16
 cdef double ROOM = 0.06  # of the face
+cdef double SLOW_ROUND = 0.02  # of the decrease so far; a rough search ends on gaining less
 cdef double NEGLIGIBLE_GAIN = 1e-9  # of the decrease so far; ends ties between equal columns
 
 
 cdef class Quadratic(Workspace):
-    """After `minimise`, `x` is the minimiser and `slope` is g + H·d there."""
+    """After `minimise`, `x` is the minimiser and `slope` is g + H·d there.
+
+    A decrease above `rough_above` is more than the model can be trusted for, so it is left rough.
+    """
 
     def __init__(self, Penalty penalty, Team team):
         self.penalty, self.team, self.cholesky = penalty, team, Cholesky(team)
@@ -53,7 +57,7 @@ cdef class Quadratic(Workspace):
 
     cdef int search_faces(self, const double* start, const double* gradient) except -1 nogil:
         cdef index _
-        cdef double last = -INFINITY
+        cdef double share, last = -INFINITY
         memset(self.entering, 0, self.size)
         for _ in range(MAX_ROUNDS):
             while True:
@@ -64,7 +68,8 @@ cdef class Quadratic(Workspace):
                 if self.descend_on_face():
                     break
             self.decrease = self.decrease_from(start, gradient)
-            if not self.decrease > last or not self.admit():
+            share = SLOW_ROUND if self.decrease > self.rough_above else 0.0
+            if not self.decrease - last > share * self.decrease or not self.admit():
                 break
             last = self.decrease
         return True

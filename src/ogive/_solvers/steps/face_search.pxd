@@ -11,6 +11,9 @@ cdef class FaceSearch(Workspace):
     cdef Penalty penalty
     cdef ConjugateGradients solver
     cdef index n_products  # made by the last call
+    cdef double allowance  # products, past which a smooth solve had better be given up
+    cdef bint overran
+    cdef double lowest, halfway  # errors of a solve: so far, and after half its products
     cdef index patience  # multiplies the products that a face may take
     cdef double* slope
     cdef double* trial
@@ -24,6 +27,7 @@ cdef class FaceSearch(Workspace):
         self, const double* x, Hessian hessian, bint admits, bint again
     ) except -1 nogil
     cdef int solve(self, Point* point, Hessian hessian, double needed) except -1 nogil
+    cdef bint overruns(self, double target) noexcept nogil
     cdef double follow(self, double* x, bint may_project) except? -1 nogil
     cdef double best_length(self, const double* x, const double* product) noexcept nogil
     cdef double change(self, const double* x, const double* product) noexcept nogil

@@ -3,7 +3,7 @@
 A face is the set of coordinates that are not held at a kink: at a bound, or at zero under L1.
 """
 
-from libc.math cimport INFINITY, fabs, sqrt
+from libc.math cimport INFINITY, fabs, log, sqrt
 
 from ogive._runtime cimport blas
 from ogive._runtime.vectors cimport clip, copy
@@ -12,10 +12,15 @@ from ogive._solvers.gauge cimport hold_one_class
 cdef enum:
     MAX_PRODUCTS = 1000  # in one solve; the next starts from a true gradient
     MAX_FACE_PRODUCTS = 25  # a face is a guess, so it is not worth an exact solve
+    FORECAST_PRODUCTS = 16  # fewer show no rate
     MAX_FACES = 10  # in one step; by then a true gradient is worth more
+    MAX_FRUITLESS = 3  # faces in a row; the choice of face then repeats itself
     MAX_HALVINGS = 10
     BISECTIONS = 60
 
+cdef double FORECAST_SHARE = 0.2  # of the allowance, spent before a forecast is believed
+# Of the diagonal. A direction with less is absent from X, and only rounding gives it a slope.
+cdef double LEAST_CURVATURE = 1e-22
 cdef double REFINEMENT = 1e-7  # of the decrease found, as the error left after a matrix's help
 
 
@@ -29,6 +34,7 @@ cdef double forcing(Data data, double decrease, double objective, double needed)
 cdef class FaceSearch(Workspace):
     def __init__(self, Data data, Penalty penalty):
         self.data, self.penalty, self.solver = data, penalty, ConjugateGradients(data, penalty)
+        self.allowance = INFINITY
 
     cdef bint be_patient(self) noexcept nogil:
         """Solve each face further from now on. False at the limit."""
@@ -44,11 +50,11 @@ cdef class FaceSearch(Workspace):
 
         `needed` is as in `forcing` or, after a matrix's own step, the decrease of that step.
         """
-        cdef index i, turn, size = self.data.size
+        cdef index i, turn, n_fruitless = 0, size = self.data.size
         cdef double gain, total = 0.0
         # A matrix is only refined along weak directions, which a shortcut would step off.
         cdef bint admits = not hessian.is_matrix
-        self.n_products = 0
+        self.n_products, self.overran = 0, False
         self.reserve(&self.slope, 2 * size)
         self.trial = self.slope + size
         self.reserve_bytes(<void**> &self.face, size)
@@ -67,6 +73,9 @@ cdef class FaceSearch(Workspace):
             gain = self.follow(x, not hessian.is_matrix)
             total += gain
             if admits and gain <= 0.25 * total and self.solver.decrease <= total:
+                break
+            n_fruitless = 0 if gain > 0.0 else n_fruitless + 1
+            if n_fruitless == MAX_FRUITLESS:
                 break
             if total > point.objective:  # the model is no guide this far out
                 break
@@ -93,21 +102,41 @@ cdef class FaceSearch(Workspace):
 
     cdef int solve(self, Point* point, Hessian hessian, double needed) except -1 nogil:
         cdef index _
+        self.solver.damping = LEAST_CURVATURE * hessian.is_matrix
         self.solver.start(hessian, NULL if self.penalty.smooth else self.face)
-        cdef double share, first = self.solver.error
+        cdef double share, target, first = self.solver.error
+        self.lowest = self.halfway = first
         cdef bint is_plain = self.penalty.smooth and not hessian.is_matrix
         for _ in range(MAX_PRODUCTS if is_plain else self.patience * MAX_FACE_PRODUCTS):
             self.n_products += 1
-            if not self.solver.advance():
+            if not self.solver.advance() or (
+                hessian.is_matrix and self.solver.decrease > point.objective
+            ):
                 break
             self.solver.turn()
             share = forcing(self.data, self.solver.decrease, point.objective, needed)
-            if self.solver.error <= (
+            target = (
                 REFINEMENT * (needed + self.solver.decrease) if hessian.is_matrix
                 else first * share / self.patience**4
-            ):
+            )
+            if self.solver.error <= target:
+                break
+            if is_plain and self.overruns(target):
                 break
         return 0
+
+    cdef bint overruns(self, double target) noexcept nogil:
+        """Whether the rest would take more than `allowance` products, at the rate of the last
+        half. Judged each time that their number has doubled."""
+        cdef index count = self.n_products
+        self.lowest = min(self.lowest, self.solver.error)
+        if count & (count - 1) == 0:
+            self.overran = count >= max(FORECAST_PRODUCTS, FORECAST_SHARE * self.allowance) and (
+                0.5 * count * log(self.lowest / target)
+                > self.allowance * log(self.halfway / self.lowest)
+            )
+            self.halfway = self.lowest
+        return self.overran
 
     cdef double follow(self, double* x, bint may_project) except? -1 nogil:
         """Move x along the solution: straight to the lowest point, through any kinks of L1, or

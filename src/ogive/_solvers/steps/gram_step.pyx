@@ -12,6 +12,7 @@ from ogive._solvers.penalty cimport Penalty
 cdef double LEAST_USE = 0.3  # of a matrix's cost, to be spent on passes before it is replaced
 cdef double REBUILD_MARGIN = 1.3  # BFGS speeds up as it goes, which the forecast ignores
 cdef double LONG_STEP = 0.03  # the share of the objective that it gains
+cdef double FAR_OFF = 1e-3  # the same, for a step that changes the curvature and the face
 cdef double CRAWL = 0.5  # the least share of the last step's gain
 cdef double IMBALANCED_LOSS = 0.45  # a null model below it has rare, badly misclassified rows
 cdef double CAUTIOUS_FLOOR = 0.15  # of the curvature: no row then asks for a step of more than 7
@@ -40,6 +41,9 @@ cdef class GramStep(Step):
 
     cdef double estimate(self, Point* point, double aim) except -1 nogil:
         """The model's decrease, over the share of the way that the last steps went."""
+        self.gram.model.rough_above = (
+            INFINITY if self.data.quadratic else max(FAR_OFF * point.objective, aim)
+        )
         if not self.gram.ready or not self.gram.exact and self.gram.misses_a_column(point):
             self.rebuild(point)
         self.solve(point)

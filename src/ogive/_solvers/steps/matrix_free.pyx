@@ -13,6 +13,8 @@ from ogive._solvers.penalty cimport Penalty
 # to the proof's own conjugate gradients.
 cdef double LOOSENESS = 1e4
 cdef double FAR_OFF = 4.0  # times the aim
+cdef double SOLVE_SHARE = 0.25  # of the budget, for one solve, whose early forecasts fall short
+cdef double NEARLY_DONE = 1e-5  # of the error, as what may be left; too late for a new way
 cdef double SHORTFALL = 10.0  # of that decrease against the true one, as a rule
 
 
@@ -61,7 +63,12 @@ cdef class MatrixFreeStep(Step):
         return self.search_faces(point, candidate, False)
 
     cdef int search_faces(self, Point* point, double* x, bint moved) except -1 nogil:
+        self.faces.allowance = (
+            SOLVE_SHARE * self.budget / self.pass_work() if self.needed < NEARLY_DONE else INFINITY
+        )
         self.faces.improve(point, self.hessian, self.needed, x, moved)
+        if self.faces.overran:
+            self.budget = -INFINITY
         self.spend(self.faces.n_products)
         return 0
 
