@@ -26,7 +26,7 @@ cdef inline GramPlan exact_plan(index part) noexcept nogil:
 
 cdef inline Curvature step_curvature() noexcept nogil:
     """The usual kind. Its floor keeps the Newton step finite for a badly misclassified row."""
-    return Curvature(1e-8, 0.0, False)
+    return Curvature(1e-8, 0.0, False, 0.0)
 
 
 cpdef double weight_scale(double typical) noexcept nogil

@@ -1,4 +1,4 @@
-"""Least squares reduced to its Gram matrix, so that a fit makes no pass over X."""
+"""Least squares reduced to one point or to its Gram matrix, so that a fit makes no pass over X."""
 
 from libc.math cimport INFINITY
 
@@ -6,7 +6,7 @@ from ogive._data.base cimport Data, GramPlan
 from ogive._runtime cimport blas
 from ogive._runtime.status cimport CONVERGED, RAISED, Status
 from ogive._runtime.team cimport Team
-from ogive._runtime.vectors cimport clear, copy
+from ogive._runtime.vectors cimport all_zero, clear, copy
 from ogive._runtime.workspace cimport index
 
 cdef enum:
@@ -18,27 +18,24 @@ cdef double CANCELLATION = 4e-14
 cdef double WEAKEST = 1e-12  # scaled; the matrix says nothing about a weaker direction
 
 
-cdef class NormalEquations(Data):
-    """The loss ½·dᵀGd + gradient·d + value, at a step d from an anchor. There is no intercept.
+cdef class Anchored(Data):
+    """Least squares with no intercept, known only at an anchor. That is enough to prove it.
 
     `anchor` holds the anchor's coefficients, the gradient there, the value and the loss at zero.
     Its contents may change between fits. `moments` has the columns' means and variances, and
-    `sizes` the diagonal that G had before it was centred.
+    `sizes` the mean squares of the columns that were multiplied.
     """
 
-    cdef const double[:, ::1] matrix
     cdef const double[:, ::1] moments
     cdef const double[::1] sizes, anchor
     cdef double* whole
     cdef double* step
 
-    def __init__(self, matrix, sizes, moments, anchor, Data rows, Team team):
+    def __init__(self, sizes, moments, anchor, Data rows, Team team):
         cdef index p = rows.n_features
-        if (matrix.shape, sizes.shape, moments.shape, anchor.shape) != (
-            (p, p), (p,), (2, p), (2 * p + SCALARS,)
-        ):
-            raise ValueError("The normal equations do not match the data.")
-        self.matrix, self.sizes, self.moments, self.anchor = matrix, sizes, moments, anchor
+        if (sizes.shape, moments.shape, anchor.shape) != ((p,), (2, p), (2 * p + SCALARS,)):
+            raise ValueError("The anchor does not match the data.")
+        self.sizes, self.moments, self.anchor = sizes, moments, anchor
         self.set_shape(rows.n_rows, p, 1, False)
         self.team, self.epsilon, self.n_observations = team, rows.epsilon, rows.n_observations
         self.quadratic = self.holds_gram = True
@@ -50,6 +47,51 @@ cdef class NormalEquations(Data):
     cdef Status prepare(self) except RAISED nogil:
         self.null_loss = self.anchor[2 * self.n_features + 1]
         return CONVERGED
+
+    cdef void spread(self, const double* vector) noexcept nogil:
+        cdef index place
+        clear(self.step, self.n_features)
+        for place in range(self.size):
+            self.step[self.coordinate(place)] = vector[place]
+
+    cdef void gather(self, const double* vector, double* out) noexcept nogil:
+        cdef index place
+        for place in range(self.size):
+            out[place] = vector[self.coordinate(place)]
+
+    cdef double find_gradient(self, const double* coef) noexcept nogil:
+        """In `whole`. Returns the loss, which is unknown anywhere else."""
+        cdef index p = self.n_features
+        self.spread(coef)
+        blas.add_scaled(self.step, -1.0, &self.anchor[0], p)
+        copy(self.whole, &self.anchor[p], p)
+        return self.anchor[2 * p] if all_zero(self.step, p) else INFINITY
+
+    cdef int evaluate(self, const double* coef, double* loss, double* gradient) except -1 nogil:
+        loss[0] = max(self.find_gradient(coef), 0.0)
+        self.gather(self.whole, gradient)
+        return 0
+
+    cdef int column_moments(self, double* means, double* variances) except -1 nogil:
+        copy(means, &self.moments[0, 0], self.n_features)
+        copy(variances, &self.moments[1, 0], self.n_features)
+        return 0
+
+    cdef int diagonal(self, double* sums, double* squares) except -1 nogil:
+        self.gather(&self.sizes[0], squares)
+        return 0
+
+
+cdef class NormalEquations(Anchored):
+    """The loss ½·dᵀGd + gradient·d + value, at a step d from the anchor."""
+
+    cdef const double[:, ::1] matrix
+
+    def __init__(self, matrix, sizes, moments, anchor, Data rows, Team team):
+        Anchored.__init__(self, sizes, moments, anchor, rows, team)
+        if matrix.shape != (rows.n_features, rows.n_features):
+            raise ValueError("The normal equations do not match the data.")
+        self.matrix = matrix
 
     cdef int select(self, const index* coordinates, index size) except -1 nogil:
         self.pass_work = 0.2 * size * self.n_features
@@ -65,19 +107,7 @@ cdef class NormalEquations(Data):
                 squares += self.sizes[j] * vector[j] * vector[j]
         return squares
 
-    cdef void spread(self, const double* vector) noexcept nogil:
-        cdef index place
-        clear(self.step, self.n_features)
-        for place in range(self.size):
-            self.step[self.coordinate(place)] = vector[place]
-
-    cdef void gather(self, const double* vector, double* out) noexcept nogil:
-        cdef index place
-        for place in range(self.size):
-            out[place] = vector[self.coordinate(place)]
-
     cdef double find_gradient(self, const double* coef) noexcept nogil:
-        """In `whole`. Returns the loss."""
         cdef index j, p = self.n_features
         cdef const double* anchor = &self.anchor[0]
         cdef double squares = 0.0
@@ -92,11 +122,6 @@ cdef class NormalEquations(Data):
             blas.dot(self.step, anchor + p, p) + blas.dot(self.step, self.whole, p)
         )
 
-    cdef int evaluate(self, const double* coef, double* loss, double* gradient) except -1 nogil:
-        loss[0] = max(self.find_gradient(coef), 0.0)
-        self.gather(self.whole, gradient)
-        return 0
-
     cdef int full_gradient(
         self, const double* coef, const double* direction, double* out
     ) except -1 nogil:
@@ -104,15 +129,6 @@ cdef class NormalEquations(Data):
         if direction != NULL:
             self.spread(direction)
             self.add_product(self.step, out)
-        return 0
-
-    cdef int column_moments(self, double* means, double* variances) except -1 nogil:
-        copy(means, &self.moments[0, 0], self.n_features)
-        copy(variances, &self.moments[1, 0], self.n_features)
-        return 0
-
-    cdef int diagonal(self, double* sums, double* squares) except -1 nogil:
-        self.gather(&self.sizes[0], squares)
         return 0
 
     cdef int hessian_product(self, const double* vector, double* out) except -1 nogil:

@@ -155,6 +155,7 @@ cdef class Passes(Workspace):
         if (self.curved_stride == 1 or self.curved_stride == self.sweep.stride) and (
             self.loss.quadratic or stored.floor == self.kind.floor
             and stored.cutoff == self.kind.cutoff and stored.uniform == self.kind.uniform
+            and stored.trace == self.kind.trace
         ):
             return 0
         self.loss.kind, self.curved_stride = self.kind, 0

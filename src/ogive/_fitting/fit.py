@@ -25,11 +25,13 @@ from ogive._fitting.problem import Problem
 from ogive._fitting.results import Solution
 from ogive._fitting.row_space import RowSpace
 from ogive._fitting.targets import SharedFit
+from ogive._fitting.wide_targets import WideFit
 from ogive._inputs.validation import Floats
 from ogive._solvers.solver import Origin
 
 type MomentsListener = Callable[[Moments], None]
 
+_SHARING_TARGETS = 8  # for each strength, on average, to repay a large factor
 _PLAIN_OPTIONS = {"solver": "auto", "keep_history": False, "verbose": 0}
 
 
@@ -82,7 +84,6 @@ def _fit_each_target(
     start: Start | None,
     options: dict[str, Any],
     on_moments: MomentsListener | None,
-    in_row_space: bool = False,
 ) -> Solution:
     """By their normal equations where those serve, and else one by one."""
     alphas = np.broadcast_to(alpha, problem.y.shape[1]).astype(float)
@@ -92,7 +93,7 @@ def _fit_each_target(
     shared = None
     if problem.chunks is None and options == _PLAIN_OPTIONS:
         with blas_limit(problem):
-            shared, starts = _fit_together(problem, pairs, starts, on_moments, in_row_space)
+            shared, starts = _fit_together(problem, pairs, starts, on_moments)
     solution = shared or _blank_solution(problem)
     histories = [] if shared is None else [shared.history]
     for number in np.flatnonzero(~solution.converged).tolist():
@@ -116,22 +117,26 @@ def _fit_together(
     pairs: Floats,
     starts: Start | None,
     on_moments: MomentsListener | None,
-    in_row_space: bool,
 ) -> tuple[Solution | None, Start | None]:
     """The fits that the targets' shared work proves, and starts for the others."""
     first = problem.target(0)
-    restated = Restated.suiting(first, len(pairs), penalised=bool(pairs.sum(axis=1).all()))
+    is_ridge = problem.lower is None and not pairs[:, 0].any() and pairs[:, 1].all()
+    shares_factor = is_ridge and len(np.unique(pairs[:, 1])) <= 1 + len(pairs) // _SHARING_TARGETS
+    restated = Restated.suiting(
+        first, len(pairs), bool(pairs.sum(axis=1).all()), bool(shares_factor)
+    )
     if restated is not None:
         if on_moments and problem.fit_intercept:
             means, variances = restated.moments
             on_moments(Moments(means, variances, restated.data.null_loss))
         return SharedFit(problem, restated, pairs).solution(), starts
-    # With its dominant columns, a row space can be wide enough to suit another, without end.
-    space = None if in_row_space else RowSpace.suiting(problem, *pairs.max(axis=0))
+    space = RowSpace.suiting(problem, *pairs.max(axis=0))
     if space is None:
         return None, starts
-    smaller = _fit_each_target(space.problem, pairs[:, 1], 0.0, None, _PLAIN_OPTIONS, None, True)
-    return None, space.expand(smaller.coef, smaller.intercept)
+    if on_moments:
+        on_moments(space.moments)
+    shared = WideFit(problem, space, pairs).solution()
+    return shared, (shared.coef, shared.intercept)
 
 
 def _run_newton(

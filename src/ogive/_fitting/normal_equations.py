@@ -4,6 +4,7 @@ A fit to the restated problem gets its proof only if the matrix kept enough digi
 takes any other back to X.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,12 +16,15 @@ from ogive._data.normal_equations import NormalEquations
 from ogive._fitting.compiled import checked, new_solver, open_data
 from ogive._fitting.problem import Problem
 from ogive._inputs.validation import Floats
+from ogive._runtime.factorise import factorise_in_place
 from ogive._runtime.threads import new_team
 from ogive._solvers.solver import Solver
 
 _MAX_COLUMNS = 2500
 _SMALL_MATRIX = 64  # columns; it is worth having however few rows there are
 _PASSES_PER_FIT = 8.0  # what a fit on X costs at the least
+_SMALL_FACTOR = 200  # the same where the fits share its factor
+_PASSES_PER_RIDGE = 24.0  # what conjugate gradients take as a rule
 _CLEAR_EIGENVALUE = 1e-8  # scaled; free columns with a smaller one are left to X
 
 
@@ -47,22 +51,46 @@ class Targets(NamedTuple):
         return anchors
 
 
+def prepared(problem: Problem) -> tuple[Any, Access]:
+    data = open_data(problem)
+    access = Access(data)
+    checked(problem, access.prepare())
+    access.select()
+    return data, access
+
+
+def centred_targets(
+    data: Any, Y: Floats, offsets: Floats, fit_intercept: bool
+) -> Targets:
+    """For the columns of Y. `data` is prepared and this thread's own, and `offsets` are the means
+    of its shifted columns."""
+    origins, means = cross_products(data, Y)
+    return _centred(offsets, origins, means[:-2], means[-2] * fit_intercept, means[-1])
+
+
+def _centred(
+    offsets: Floats, origins: Floats, products: Floats, rises: Floats, squares: Floats
+) -> Targets:
+    products = blas.dger(-1.0, offsets, rises, a=products, overwrite_a=True).T
+    return Targets(origins + rises, products, 0.5 * np.maximum(squares - rises**2, 0.0))
+
+
 class Restated:
     """The centred Gram matrix of a problem with one target, which serves any target."""
 
     @classmethod
-    def suiting(cls, problem: Problem, n_fits: int, penalised: bool) -> Restated | None:
+    def suiting(
+        cls, problem: Problem, n_fits: int, penalised: bool, shares_factor: bool = False
+    ) -> Restated | None:
         """None if the matrix would not pay, or if unpenalised columns are nearly dependent."""
-        p = problem.n_features
-        if not problem.loss.quadratic or p > min(
-            max(problem.n_samples, _SMALL_MATRIX), _MAX_COLUMNS
-        ):
+        p, most = problem.n_features, min(max(problem.n_samples, _SMALL_MATRIX), _MAX_COLUMNS)
+        if shares_factor:  # each fit is then two solves, up to a matrix a little larger than X
+            most = max(most, math.isqrt(3 * problem.X.size // 2), _SMALL_FACTOR)
+        if not problem.loss.quadratic or p > most:
             return None
-        data = open_data(problem)
-        access = Access(data)
-        checked(problem, access.prepare())
-        access.select()
-        if p > _SMALL_MATRIX and access.passes_per_gram() > _PASSES_PER_FIT * n_fits:
+        data, access = prepared(problem)
+        passes = _PASSES_PER_RIDGE if shares_factor else _PASSES_PER_FIT
+        if p > _SMALL_MATRIX and access.passes_per_gram() > passes * n_fits:
             return None
         with np.errstate(all="ignore"):  # the solver names a value that is not finite
             restated = cls(problem, data, access)
@@ -92,19 +120,8 @@ class Restated:
     def own_target(self) -> Targets:
         loss, gradient = self.access.evaluate(np.zeros(self.data.n_coordinates))
         p, baseline = len(self.gram), np.array([self.data.baseline])
-        return self._targets(baseline, -gradient[:p, None], -gradient[-1:], np.array([2 * loss]))
-
-    def targets(self, data: Any, Y: Floats) -> Targets:
-        """For the columns of Y. `data` is prepared, and this thread's own."""
-        origins, means = cross_products(data, Y)
-        return self._targets(origins, means[:-2], means[-2], means[-1])
-
-    def _targets(
-        self, origins: Floats, products: Floats, rises: Floats, squares: Floats
-    ) -> Targets:
-        rises = rises * self.problem.fit_intercept
-        products = blas.dger(-1.0, self.offsets, rises, a=products, overwrite_a=True).T
-        return Targets(origins + rises, products, 0.5 * np.maximum(squares - rises**2, 0.0))
+        rises = -gradient[-1:] * self.problem.fit_intercept
+        return _centred(self.offsets, baseline, -gradient[:p, None], rises, np.array([2 * loss]))
 
     def solver(self, anchor: Floats, n_threads: int) -> Solver:
         """One that reads `anchor` afresh for each fit."""
@@ -115,12 +132,11 @@ class Restated:
     def intercepts(self, means: Any, coefs: Floats) -> Any:
         return means - coefs @ self.centres
 
-    def ridge_factor(self, l2: float) -> Floats | None:
+    def ridge_factor(self, l2: float, n_threads: int) -> Floats | None:
         """The upper Cholesky factor of the penalised matrix, if it has one."""
         weights = np.ones(len(self.gram)) if self.problem.factors is None else self.problem.factors
         if self.problem.standardize:
             weights = weights * np.where(self.moments[1] > 0, self.moments[1], 1.0)
         matrix = self.gram.copy()
         matrix.flat[:: len(matrix) + 1] += l2 * weights
-        factor, failed = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
-        return None if failed else factor.T
+        return matrix if factorise_in_place(matrix, new_team(n_threads)) else None

@@ -5,6 +5,7 @@ penalty weights, the problem on the columns of L has the same optimum, and is n 
 solution is only a start: the solver checks it, and if need be finishes, on X itself.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,7 @@ _PASSES_PER_ROOT_CONDITION = 2.3  # of L-BFGS, as counted on wide data
 _ORTHOGONAL_PASSES = 25  # the same where the rows are nearly orthogonal
 _RUNS, _RUN = 6, 4  # runs of rows from which that is judged, and their length
 _SAMPLED_ENTRIES = 1000  # enough for a median, and next to free
+_FEWEST_PASSES = 8.0  # of a target that is fitted alone, however strong the penalty
 _NEWTON_FACTORS = 5  # that a classifier's fit makes
 # Work, in nanoseconds: of a dense entry in a pass, of a sparse row, of a multiply-add in a matrix
 # product, and of a Cholesky factor for each n³.
@@ -49,8 +51,8 @@ def _pays(problem: Problem, l2: float) -> bool:
     heaviest = 1.0 if problem.weights is None else problem.weights.max() / problem.weights.mean()
     condition = problem.loss.largest_curvature * (p if problem.standardize else row_square)
     condition *= heaviest / n / max(l2, 1e-300)
-    shrinks = (
-        pass_work * (problem.n_targets or 1) >= _ENTRY_WORK * n * n and p >= _WIDTH_PER_ROW * n
+    shrinks = pass_work * (problem.n_targets or 1) >= _ENTRY_WORK * n * n and (
+        p >= _WIDTH_PER_ROW * n or bool(problem.n_targets)
     )
     if not ((shrinks and p >= _FEWEST_COLUMNS) or condition > _ILL_CONDITIONED):
         return False
@@ -58,7 +60,8 @@ def _pays(problem: Problem, l2: float) -> bool:
     passes = work / pass_work / problem.n_outputs**0.5 / (problem.n_targets or 1)
     if passes > _ORTHOGONAL_PASSES and condition < _ILL_CONDITIONED and _is_isotropic(problem):
         return False
-    return bool(passes < _PASSES_PER_ROOT_CONDITION * condition**0.5)
+    fewest = _FEWEST_PASSES if problem.n_targets else 0.0
+    return bool(passes < max(_PASSES_PER_ROOT_CONDITION * condition**0.5, fewest))
 
 
 def _is_isotropic(problem: Problem) -> bool:
@@ -83,7 +86,8 @@ class RowSpace:
     @classmethod
     def suiting(cls, problem: Problem, l1: float, l2: float) -> RowSpace | None:
         n, p = problem.n_samples, problem.n_features
-        if l1 or not n < p or not problem.X.size or n > _MAX_ROWS or problem.lower is not None:
+        most = max(_MAX_ROWS, math.isqrt(problem.X.size) if problem.n_targets else 0)
+        if l1 or not n < p or not problem.X.size or n > most or problem.lower is not None:
             return None
         if problem.chunks is not None or not (
             isinstance(problem.X, np.ndarray) or is_sparse(problem.X)
@@ -134,14 +138,17 @@ class RowSpace:
             tol=whole.tol * _TIGHTER,
         )
 
-    def expand(self, smaller: Floats, intercept: Any) -> tuple[Floats, Any]:
+    def expand(
+        self, smaller: Floats, intercept: Any, n_threads: int | None = None
+    ) -> tuple[Floats, Any]:
         """Coefficients for X, from the smaller problem's along the last axis, and the intercept."""
         stack, rank = smaller.reshape(-1, smaller.shape[-1]), len(self.pivots)
         row_weights = np.zeros((len(stack), self.X.shape[0]))
         row_weights[:, self.pivots] = solve_triangular(
             self.triangle, stack[:, :rank].T, trans="T", lower=True, check_finite=False
         ).T
-        spanned = Scorer(row_weights, np.zeros(len(stack))).scores(self.X.T, n_jobs=self.n_jobs)
+        product = Scorer(row_weights, np.zeros(len(stack)))
+        spanned = product.scores(self.X.T, n_jobs=n_threads or self.n_jobs)
         coef = np.multiply(spanned.T.reshape(len(stack), -1), self.inverses, order="C")
         coef[:, self.kept] = stack[:, rank:]
         coef = coef.reshape(*smaller.shape[:-1], -1)

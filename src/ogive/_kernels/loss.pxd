@@ -10,6 +10,7 @@ cdef struct Curvature:
     double floor  # a misclassified row keeps this share of its residual as curvature
     double cutoff  # a smaller probability counts as zero
     bint uniform  # as if every score were zero, in what the cutoff leaves
+    double trace  # the share of that which the rest keeps
 
 
 # Methods work on rows start … stop. Their arrays hold those rows only, n_outputs to a row.

@@ -215,7 +215,7 @@ cdef class LogisticLoss(ScalarLoss):
         for i in range(start, start if is_constant else stop):
             curvature[i] = usable(variance(self.y[i], residuals[i]), residuals[i], kind)
         for i in range(start, stop if kind.uniform else start):
-            curvature[i] = 0.25 if is_constant or curvature[i] > 0.0 else 0.0
+            curvature[i] = 0.25 if is_constant or curvature[i] > 0.0 else 0.25 * kind.trace
         for i in range(start, stop if self.weighted else start):
             curvature[i] *= self.weights[i]
 

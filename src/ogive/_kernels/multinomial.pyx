@@ -141,6 +141,7 @@ cdef class MultinomialLoss(Loss):
     cdef void store_curvature(self, index start, index stop) noexcept nogil:
         cdef index i, k, label, width = self.n_outputs
         cdef double weight, cutoff = self.kind.cutoff
+        cdef bint is_left
         cdef const double* residuals
         cdef double* row
         for i in range(start, stop):
@@ -148,7 +149,8 @@ cdef class MultinomialLoss(Loss):
             label, weight = <index> self.y[i], self.weight(i)
             if self.kind.uniform:
                 for k in range(width):
-                    row[k] = weight / width * (not cutoff or k == label or residuals[k] > cutoff)
+                    is_left = not cutoff or k == label or residuals[k] > cutoff
+                    row[k] = weight / width * (1.0 if is_left else self.kind.trace)
                 continue
             for k in range(width):
                 row[k] = weight * residuals[k] if residuals[k] > cutoff else 0.0

@@ -1,4 +1,6 @@
 import numpy as np
+from ogive._runtime.team import Team
 from numpy.typing import NDArray
 
 def solve_rows(factor: NDArray[np.float64], rows: NDArray[np.float64]) -> None: ...
+def factorise_in_place(matrix: NDArray[np.float64], team: Team) -> bool: ...

@@ -51,6 +51,17 @@ cdef bint factorise(Team team, double* A, index size, index stride) noexcept nog
     return blas.factorise(A + panel.top * (stride + 1), size - panel.top, stride)
 
 
+def factorise_in_place(double[:, ::1] matrix, Team team):
+    """Write U over the upper triangle. Returns whether the matrix is positive definite."""
+    cdef bint is_definite
+    if matrix.shape[0] != matrix.shape[1]:
+        raise ValueError("The matrix must be square.")
+    with nogil:
+        is_definite = factorise(team, &matrix[0, 0], matrix.shape[0], matrix.shape[0])
+        team.poll()
+    return is_definite
+
+
 def solve_rows(const double[:, ::1] factor, double[:, ::1] rows):
     """Solve UᵀU·x = row for each row, in place. Unlike SciPy's `dpotrs`, it releases the GIL."""
     if not factor.shape[0] == factor.shape[1] == rows.shape[1]:

@@ -170,7 +170,7 @@ cdef class Certificate(Workspace):
         """The bound on KL needs a V that is nowhere above the true one, so no floor."""
         self.data.curvature = step_curvature()
         if wanted:
-            self.data.curvature = Curvature(0.0, self.cutoff, False)
+            self.data.curvature = Curvature(0.0, self.cutoff, False, 0.0)
             self.effort.stride = self.data.sample(self.effort.stride)
         else:
             self.data.sample(1)

@@ -97,7 +97,7 @@ cdef class Dependence(Workspace):
         cdef index i, width = self.data.n_outputs, p = self.data.n_features
         cdef double[::1] sums = np.empty(self.data.size), squares = np.empty(self.data.size)
         cdef double[::1] sizes = np.zeros(self.penalty.size)
-        self.data.curvature = Curvature(0.0, SATURATED, True)
+        self.data.curvature = Curvature(0.0, SATURATED, True, 0.0)
         with nogil:
             self.data.diagonal(&sums[0], &squares[0])
         self.data.curvature = step_curvature()

@@ -78,6 +78,8 @@ cdef bint slide(Penalty penalty, index place, index width, double* coef, double 
     cdef index k
     cdef double kink, room = INFINITY, slope = 0.0, balance = 0.0, l2 = penalty.l2_at(place)
     cdef bint is_held = False
+    if l2 == 0.0 == penalty.l1_at(place):  # take the smallest norm: a far bound would cost digits
+        l2 = 1.0
     for k in range(width):
         balance += 1.0 if way * coef[k] >= 0.0 else -1.0
         slope += way * l2 * coef[k]

@@ -59,7 +59,7 @@ cdef class Planner:
         """The share of the objective to go on to, where that is next to free."""
         if self.data.quadratic and self.uses_gram() and self.gram_step.gram.ready:
             return wanted if self.gram_step.gram.plan.n_rows else min(wanted, SQUARES_POLISH)
-        if self.penalty.l1 > 0.0 and self.data.size > POLISHED_SIZE and not self.uses_gram():
+        if self.data.size > POLISHED_SIZE and not (self.penalty.smooth or self.uses_gram()):
             return 1.0  # a pass is cheap, but it would take thousands
         return wanted
 

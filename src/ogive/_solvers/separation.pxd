@@ -25,9 +25,7 @@ cdef class Separation(Workspace):
     cdef int take_free_part(self, const double* coef) except -1 nogil
     cdef double rounding(self) noexcept nogil
     cdef int drop_unresolved(self) except -1 nogil
-    cdef int project(
-        self, Hessian hessian, const double* diagonal, index n_products
-    ) except -1 nogil
+    cdef int project(self, Hessian hessian, index n_products) except -1 nogil
     cdef bint tidy(self, double share) noexcept nogil
     cdef int measure(self, double* rise, double* fall) except -1 nogil
     cdef list columns(self)

@@ -18,6 +18,7 @@ from ogive._solvers.gauge cimport complete_features
 cdef enum:
     QUICK_PRODUCTS = 12  # on a sample and with an old Hessian, to rule separation out cheaply
     MAX_PRODUCTS = 500
+    IDLE_PRODUCTS = 4  # with no lower error, after which a solve ends
     MAX_MOVES = 12  # along a candidate that fails; each doubles it
 
 cdef double SATURATED_MARGIN = 10.0  # of a score; with none so large, no row is saturated
@@ -27,7 +28,7 @@ cdef double NOISE = 1e-6  # of a coefficient or a score: what is left of an exac
 cdef double SCORE_NOISE = 1e-9  # of the terms that a score adds up, as the solves amplify rounding
 cdef double NEAR_MISS = 0.1  # of the rise; a smaller fall may be the error of the solve
 cdef double LARGEST_FALL = 1e-3  # of a score, however large its terms
-cdef double RESIDUAL_ROUNDING = 1e-14  # of the terms that a product adds up
+cdef double TRACE_SHARE = 1e-8  # of its curvature, that a saturated row keeps in a preconditioner
 
 
 cdef class Separation(Workspace):
@@ -43,15 +44,11 @@ cdef class Separation(Workspace):
         if rise < SATURATED_MARGIN:
             return False
         if proved and hessian.ready:
-            self.data.curvature = Curvature(0.01, SATURATED_PROBABILITY, False)
+            self.data.curvature = Curvature(0.01, SATURATED_PROBABILITY, False, 0.0)
             self.data.sample(stride)
-            found = self.project(hessian, hessian.diagonal, QUICK_PRODUCTS)
+            found = self.project(hessian, QUICK_PRODUCTS)
             self.data.sample(1)
         if found:
-            # With all rows alike the matrix is regular, so its solves amplify no rounding.
-            self.data.curvature = Curvature(0.0, 0.0, True)
-            hessian.refresh(point)
-            self.data.curvature = Curvature(0.01, SATURATED_PROBABILITY, True)
             found, hessian.ready = self.search(point, hessian), False
         self.data.curvature = step_curvature()
         return found
@@ -64,8 +61,11 @@ cdef class Separation(Workspace):
         cdef bint found = False, has_moved = False
         copy(self.moved, point.coef, self.data.size)
         for _ in range(MAX_MOVES):
+            self.data.curvature = Curvature(0.01, SATURATED_PROBABILITY, True, TRACE_SHARE)
+            hessian.refresh(point)
+            self.data.curvature.trace = 0.0
             self.drop_unresolved()
-            if not self.project(hessian, self.diagonal, MAX_PRODUCTS):
+            if not self.project(hessian, MAX_PRODUCTS):
                 break
             self.measure(&rise, &fall)
             found = self.separates(rise, fall)
@@ -92,7 +92,7 @@ cdef class Separation(Workspace):
         for i in range(self.data.n_selected_features):
             self.free[i] &= self.start[i] != 0.0
         complete_features(self.data, self.penalty, self.free)
-        if self.project(hessian, self.diagonal, MAX_PRODUCTS):
+        if self.project(hessian, MAX_PRODUCTS):
             self.measure(&rise, &fall)
             return self.separates(rise, fall)
         copy(self.direction, self.start, self.data.size)
@@ -125,26 +125,23 @@ cdef class Separation(Workspace):
             weighted_squares(self.data.team, self.diagonal, self.direction, self.data.size)
         )
 
-    cdef int project(
-        self, Hessian hessian, const double* diagonal, index n_products
-    ) except -1 nogil:
+    cdef int project(self, Hessian hessian, index n_products) except -1 nogil:
         """direction = start − H⁺·H·start. Returns false once little of it is left."""
-        cdef index i, _, size = self.data.size
-        cdef double squares, lowest = INFINITY
+        cdef index count, best_count = 0, size = self.data.size
+        cdef double lowest = INFINITY
         self.solver.reset(0)
-        squares = weighted_squares(self.data.team, diagonal, self.start, size)
-        for i in range(size):
-            self.limits[i] = RESIDUAL_ROUNDING * sqrt(diagonal[i] * squares)
         self.data.hessian_product(self.start, self.solver.residual)
         self.solver.start(hessian, self.free)
         copy(self.seen, self.solver.solution, size)
-        for _ in range(n_products):
-            if self.solver.is_within(self.limits) or not self.solver.advance():
+        for count in range(n_products):
+            if not self.solver.advance():
                 break
             self.solver.turn()
             if self.solver.error < lowest:  # H is singular, so past its rounding the solve diverges
-                lowest = self.solver.error
+                lowest, best_count = self.solver.error, count
                 copy(self.seen, self.solver.solution, size)
+            elif count > best_count + IDLE_PRODUCTS * (1 if hessian.is_matrix else 5):
+                break
             if not self.tidy(SEEN_SHARE):
                 return False
         return self.tidy(NOISE)
@@ -174,7 +171,7 @@ cdef class Separation(Workspace):
         """The features that the direction found last moves."""
         cdef index i, count = self.data.n_selected_features, width = self.data.n_outputs
         cdef double largest = 0.0
-        self.data.curvature = Curvature(0.0, 0.0, True)
+        self.data.curvature = Curvature(0.0, 0.0, True, 0.0)
         with nogil:
             self.data.diagonal(self.start, self.limits)
         self.data.curvature = step_curvature()

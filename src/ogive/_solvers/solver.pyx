@@ -3,7 +3,7 @@
 from libc.math cimport isfinite
 
 from ogive._data.base cimport Data
-from ogive._runtime.status cimport CONVERGED, NOT_FINITE
+from ogive._runtime.status cimport CONVERGED, MAX_ITER, NOT_FINITE
 from ogive._runtime.vectors cimport all_finite, copy
 from ogive._runtime.workspace cimport Workspace
 from ogive._solvers.steps.step cimport Step
@@ -65,6 +65,7 @@ cdef class Solver(Rounds):
         return goal
 
     cdef Status solve_afresh(self, Request* request, bint at_null) except RAISED nogil:
+        cdef bint is_proved
         self.penalty.set_strengths(
             request.l1, request.l2, self.data.n_features * self.data.n_outputs
         )
@@ -73,10 +74,11 @@ cdef class Solver(Rounds):
             self.newton.begin(self.observer, self.observer_context, True)
             self.start_on_everything()
             self.planner.begin()
-            if self.newton.prove_start(self.goal()):
+            is_proved = self.newton.prove_start(self.goal())
+            if is_proved or self.max_iter == 0:
                 self.gap = self.newton.gap
                 self.newton.notify()
-                return CONVERGED
+                return CONVERGED if is_proved else MAX_ITER
         if self.penalty.has_free:
             self.dependence.pin(self.coef)
         if not self.set_out(at_null):
