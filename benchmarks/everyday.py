@@ -208,6 +208,7 @@ EVERYDAY = {
     ),
     "everyday-ridge-targets": lambda r: least_squares(*regression(r, 3000, 600, 1500), l2=1),
     "everyday-ridgecv-wide": lambda r: searching("RidgeCV", *regression(r, 800, 10_000)),
+    "everyday-ridge-wide-targets": lambda r: least_squares(*regression(r, 800, 4000, 400), l2=1),
     "everyday-ridgecv-targets": lambda r: searching(
         "RidgeCV", *regression(r, 3000, 500, 800), **PER_TARGET
     ),

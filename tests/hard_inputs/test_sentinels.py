@@ -173,3 +173,13 @@ def test_a_value_whose_square_overflows_is_refused_by_matrix_free_steps_too(loss
     X[1, 3] = 1e160
     with pytest.raises(ValueError, match="row 1, column 3"):
         ogive.solve(X, y, loss=loss, alpha=0.01)
+
+
+def test_bounds_do_not_draw_the_classes_of_a_timestamp_away_from_zero():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((200, 4))
+    y = draw_target(rng, X, "multinomial")
+    options = {"loss": "multinomial", "alpha": 0, "bounds": (-50, 50)}
+    expected = ogive.solve(X, y, **options)
+    X[:, 0] = 1.7e18 + 1e16 * X[:, 0]
+    assert ogive.solve(X, y, **options).objective == pytest.approx(expected.objective, rel=1e-7)

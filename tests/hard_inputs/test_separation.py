@@ -99,3 +99,13 @@ def test_a_pure_level_is_found_among_large_means_with_no_intercept(seed):
     with pytest.warns(SeparationWarning):
         fit = ogive.solve(X + 1e5 * rng.uniform(0.5, 2, 32), y, alpha=0, fit_intercept=False)
     assert 29 in fit.separating_columns
+
+
+@class_losses
+def test_a_wide_fit_ends_soon_after_every_row_is_separated(loss):
+    rng = np.random.default_rng(0)
+    X, y = rng.standard_normal((60, 400)), np.arange(60) % (3 if loss == "multinomial" else 2)
+    with pytest.warns(SeparationWarning):
+        fit = ogive.solve(X, y, loss=loss, alpha=0)
+    assert fit.objective < 1e-6
+    assert fit.n_iter < 40

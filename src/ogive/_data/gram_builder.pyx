@@ -7,7 +7,7 @@ from ogive._data.row_sampler cimport SCAN_ROWS
 from ogive._data.sweep cimport MAX_CHUNKS, Pass
 from ogive._kernels.matrix cimport MAX_TILE_ROWS
 from ogive._runtime cimport blas
-from ogive._runtime.tiled_gram cimport add_gram_in_tiles, gram_work
+from ogive._runtime.tiled_gram cimport add_gram_in_tiles, syrk_work
 from ogive._runtime.vectors cimport ceil_divide, uniform
 
 cdef enum:
@@ -71,7 +71,7 @@ cdef class GramBuilder(Workspace):
         cdef double share = size / (self.passes.view.n_columns + 1.0)
         cdef double reading = 0.4 * self.passes.view.n_entries / max(data.n_rows, 1)
         cdef double pairs = self.passes.view.pairs_per_row() * share * share
-        cdef double tiles = 0.2 * size + gram_work(1.0, size + 12.0) / (1 + plan.single)
+        cdef double tiles = 0.2 * size + syrk_work(1.0, size + 12.0) / (1 + plan.single)
         pairs *= 0.6 if size < 400 else 1.0  # until the matrix outgrows the cache
         by_pairs[0] = pairs < tiles
         return 3.0 + reading * (4.0 if data.sparse else 0.3) + min(pairs, tiles)

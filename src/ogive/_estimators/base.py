@@ -15,6 +15,7 @@ from ogive._estimators import parameters
 from ogive._estimators.record import PENDING, is_small
 from ogive._fitting import warnings as _warnings
 from ogive._fitting.advice import descent_advice
+from ogive._fitting.compiled import Start
 from ogive._fitting.fit import fit
 from ogive._fitting.problem import Problem, pose
 from ogive._fitting.results import Path, Solution
@@ -30,7 +31,6 @@ from ogive._selection.dataset import Dataset
 from ogive._version import __version__
 
 type Attributes = dict[str, Any]
-type Start = tuple[np.ndarray, Any]  # coef and intercept
 
 # Not every fit sets these, so a new fit must not leave the last one's behind.
 _OPTIONAL_ATTRIBUTES = (

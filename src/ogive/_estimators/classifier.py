@@ -8,9 +8,10 @@ from sklearn import linear_model
 from sklearn.base import ClassifierMixin
 
 from ogive._estimators import labels, parameters, penalty, weightless
-from ogive._estimators.base import Attributes, LinearModel, Start
+from ogive._estimators.base import Attributes, LinearModel
 from ogive._estimators.record import record
 from ogive._estimators.strength import Strength
+from ogive._fitting.compiled import Start
 from ogive._fitting.pairing import check_rows
 from ogive._fitting.problem import Problem
 from ogive._fitting.results import Status

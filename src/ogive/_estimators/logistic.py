@@ -5,10 +5,10 @@ from typing import Any, Self
 import numpy as np
 
 from ogive._estimators import parameters
-from ogive._estimators.base import Start
 from ogive._estimators.classifier import Classifier
 from ogive._estimators.penalty import is_unpenalised, l1_ratio_under
 from ogive._estimators.strength import NO_PENALTY, Strength, given_form, read_strength
+from ogive._fitting.compiled import Start
 from ogive._selection.dataset import Dataset
 
 

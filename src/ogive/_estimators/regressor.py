@@ -9,9 +9,10 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import r2_score
 
 from ogive._data.chunks.vectors import as_rows
-from ogive._estimators.base import Attributes, LinearModel, Start
+from ogive._estimators.base import Attributes, LinearModel
 from ogive._estimators.labels import require_target
 from ogive._estimators.record import record
+from ogive._fitting.compiled import Start
 from ogive._fitting.pairing import check_rows
 from ogive._inputs.matrices import is_dask, refuse_dask
 from ogive._selection.dataset import Dataset

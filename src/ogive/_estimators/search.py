@@ -9,9 +9,10 @@ from sklearn.model_selection import KFold, StratifiedKFold, check_cv
 from sklearn.utils import metadata_routing
 
 from ogive._estimators import parameters
-from ogive._estimators.base import Attributes, LinearModel, Start
+from ogive._estimators.base import Attributes, LinearModel
 from ogive._estimators.scorers import scorer_knowing, takes_weights
 from ogive._fitting.compact import Compact
+from ogive._fitting.compiled import Start
 from ogive._fitting.deviations import with_deviations
 from ogive._fitting.path import fit_path
 from ogive._fitting.solve import finish_table_path

@@ -1,5 +1,6 @@
 """The columns' standard deviations, in which coefficients can be compared."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,6 +52,9 @@ class Moments(NamedTuple):
         """The means and the deviations of the columns that are not constant."""
         varies = self.variances > 0
         return self.means[varies], np.sqrt(self.variances[varies])
+
+
+type MomentsListener = Callable[[Moments], None]
 
 
 def with_deviations(path: Path, problem: Problem) -> Path:

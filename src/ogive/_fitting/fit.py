@@ -1,6 +1,5 @@
 """Fits a problem at one strength."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -17,21 +16,15 @@ from ogive._fitting.compiled import (
     strengths,
 )
 from ogive._fitting.descent import GradientDescent, run_descent
-from ogive._fitting.deviations import Moments
+from ogive._fitting.deviations import Moments, MomentsListener
 from ogive._fitting.history import Recorder, joint_history
 from ogive._fitting.narrowing import Narrowing
-from ogive._fitting.normal_equations import Restated
 from ogive._fitting.problem import Problem
 from ogive._fitting.results import Solution
 from ogive._fitting.row_space import RowSpace
-from ogive._fitting.targets import SharedFit
-from ogive._fitting.wide_targets import WideFit
-from ogive._inputs.validation import Floats
+from ogive._fitting.together import fit_together
 from ogive._solvers.solver import Origin
 
-type MomentsListener = Callable[[Moments], None]
-
-_SHARING_TARGETS = 8  # for each strength, on average, to repay a large factor
 _PLAIN_OPTIONS = {"solver": "auto", "keep_history": False, "verbose": 0}
 
 
@@ -45,12 +38,13 @@ def fit(
     keep_history: bool = False,
     verbose: int = 0,
     on_moments: MomentsListener | None = None,
+    origin: Origin = Origin.GIVEN,
 ) -> Solution:
     """Never warns: see `warn_unless_converged`.
 
     With several targets, `alpha` may have an entry for each, and every field of the result but
     the history has a leading axis over them. `on_moments` is called if the fit has data from which
-    they come cheaply.
+    they come cheaply. `origin` says whether `start` should already be the solution.
     """
     options = {"solver": solver, "keep_history": keep_history, "verbose": verbose}
     if used := Narrowing.of(problem, start):
@@ -69,7 +63,7 @@ def fit(
             if start is None and problem.chunks is not None:
                 start = chunk_start(problem, l1, l2)
             start = start or common_mean_start(problem, l1, l2)
-            solution = _run_newton(problem, l1, l2, start, recorder, on_moments)
+            solution = _run_newton(problem, l1, l2, start, origin, recorder, on_moments)
         else:
             raise ValueError(f"solver must be 'auto' or a GradientDescent, not {solver!r}.")
     solution.coef, solution.intercept = rank_last(problem, solution.coef, solution.intercept)
@@ -85,20 +79,23 @@ def _fit_each_target(
     options: dict[str, Any],
     on_moments: MomentsListener | None,
 ) -> Solution:
-    """By their normal equations where those serve, and else one by one."""
+    """Together where that serves, and else one by one."""
     alphas = np.broadcast_to(alpha, problem.y.shape[1]).astype(float)
     strengths(alphas.min(), l1_ratio)
     pairs = np.outer(alphas, strengths(1.0, l1_ratio))
     starts = None if start is None else start_arrays(problem, start)
-    shared = None
+    shared, origin = None, Origin.GIVEN
     if problem.chunks is None and options == _PLAIN_OPTIONS:
         with blas_limit(problem):
-            shared, starts = _fit_together(problem, pairs, starts, on_moments)
+            shared, is_start = fit_together(problem, pairs, on_moments)
+        if shared is not None and is_start:
+            starts, origin = (shared.coef, shared.intercept), Origin.SOLUTION
     solution = shared or _blank_solution(problem)
     histories = [] if shared is None else [shared.history]
     for number in np.flatnonzero(~solution.converged).tolist():
         own_start = None if starts is None else (starts[0][number], starts[1][number])
-        each = fit(problem.target(number), alphas[number], l1_ratio, start=own_start, **options)
+        target = problem.target(number)
+        each = fit(target, alphas[number], l1_ratio, start=own_start, origin=origin, **options)
         solution.store(number, each)
         histories.append(each.history)
     solution.history = joint_history(histories)
@@ -112,48 +109,22 @@ def _blank_solution(problem: Problem) -> Solution:
     return Solution(np.zeros(problem.coef_shape), intercepts, objectives, gaps, *flags)
 
 
-def _fit_together(
-    problem: Problem,
-    pairs: Floats,
-    starts: Start | None,
-    on_moments: MomentsListener | None,
-) -> tuple[Solution | None, Start | None]:
-    """The fits that the targets' shared work proves, and starts for the others."""
-    first = problem.target(0)
-    is_ridge = problem.lower is None and not pairs[:, 0].any() and pairs[:, 1].all()
-    shares_factor = is_ridge and len(np.unique(pairs[:, 1])) <= 1 + len(pairs) // _SHARING_TARGETS
-    restated = Restated.suiting(
-        first, len(pairs), bool(pairs.sum(axis=1).all()), bool(shares_factor)
-    )
-    if restated is not None:
-        if on_moments and problem.fit_intercept:
-            means, variances = restated.moments
-            on_moments(Moments(means, variances, restated.data.null_loss))
-        return SharedFit(problem, restated, pairs).solution(), starts
-    space = RowSpace.suiting(problem, *pairs.max(axis=0))
-    if space is None:
-        return None, starts
-    if on_moments:
-        on_moments(space.moments)
-    shared = WideFit(problem, space, pairs).solution()
-    return shared, (shared.coef, shared.intercept)
-
-
 def _run_newton(
     problem: Problem,
     l1: float,
     l2: float,
     start: Start | None,
+    origin: Origin,
     recorder: Recorder,
     on_moments: MomentsListener | None,
 ) -> Solution:
-    space, origin = RowSpace.suiting(problem, l1, l2) if start is None else None, Origin.GIVEN
+    space = RowSpace.suiting(problem, l1, l2) if start is None else None
     if space is not None:
         solver = new_solver(space.problem)
         if problem.loss.quadratic:  # else the row space would not have paid
             solver.expect_ill_conditioning()
         watchers = recorder.objectives, recorder.watcher(space.problem)
-        smaller = run(space.problem, solver, l1, l2, None, origin, *watchers)
+        smaller = run(space.problem, solver, l1, l2, None, Origin.GIVEN, *watchers)
         start, origin = space.expand(smaller.coef, smaller.intercept), Origin.SOLUTION
         recorder.first = smaller.n_iter
         recorder.coefs = [space.expand(coef, 0.0)[0] for coef in recorder.coefs if smaller.n_iter]

@@ -25,6 +25,7 @@ _SMALL_MATRIX = 64  # columns; it is worth having however few rows there are
 _PASSES_PER_FIT = 8.0  # what a fit on X costs at the least
 _SMALL_FACTOR = 200  # the same where the fits share its factor
 _PASSES_PER_RIDGE = 24.0  # what conjugate gradients take as a rule
+_ABSENT_EIGENVALUE = 1e-14  # scaled; the rounding of the matrix
 _CLEAR_EIGENVALUE = 1e-8  # scaled; free columns with a smaller one are left to X
 
 
@@ -59,9 +60,7 @@ def prepared(problem: Problem) -> tuple[Any, Access]:
     return data, access
 
 
-def centred_targets(
-    data: Any, Y: Floats, offsets: Floats, fit_intercept: bool
-) -> Targets:
+def centred_targets(data: Any, Y: Floats, offsets: Floats, fit_intercept: bool) -> Targets:
     """For the columns of Y. `data` is prepared and this thread's own, and `offsets` are the means
     of its shifted columns."""
     origins, means = cross_products(data, Y)
@@ -94,7 +93,7 @@ class Restated:
             return None
         with np.errstate(all="ignore"):  # the solver names a value that is not finite
             restated = cls(problem, data, access)
-            is_sound = np.isfinite(restated.gram).all() and restated._is_clear(penalised)
+            is_sound = np.isfinite(restated.gram).all() and restated.is_clear(penalised)
         return restated if is_sound else None
 
     def __init__(self, problem: Problem, data: Any, access: Access) -> None:
@@ -108,7 +107,14 @@ class Restated:
         if problem.standardize and not problem.fit_intercept:
             self.moments = access.column_moments()
 
-    def _is_clear(self, penalised: bool) -> bool:
+    def leave_out(self, direction: Floats) -> None:
+        """If X lacks this direction, give it curvature, so that solutions have no part along it."""
+        if direction @ self.gram @ direction <= _ABSENT_EIGENVALUE * self.sizes @ direction**2:
+            unit = direction / np.linalg.norm(direction)
+            self.gram += self.sizes.mean() * np.outer(unit, unit)
+
+    def is_clear(self, penalised: bool) -> bool:
+        """Whether the unpenalised columns are far from dependent."""
         factors = self.problem.factors
         if penalised and (factors is None or factors.all()):
             return True

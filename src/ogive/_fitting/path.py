@@ -15,6 +15,7 @@ from ogive._fitting.compiled import (
     run,
     strengths,
 )
+from ogive._fitting.fit import fit
 from ogive._fitting.narrowing import Narrowing
 from ogive._fitting.normal_equations import Restated
 from ogive._fitting.problem import Problem
@@ -47,7 +48,8 @@ def fit_path(
         problem, start = used.narrow(problem), used.narrow_start(start)
         return used.widen_path(fit_path(problem, alphas, l1_ratio, start=start, on_point=on_point))
     with blas_limit(problem):
-        if not problem.n_targets:
+        is_ridge = l1_ratio == 0 and problem.lower is None and problem.chunks is None
+        if not problem.n_targets or (is_ridge and problem.n_targets > len(alphas)):
             return _run_path(problem, alphas, l1_ratio, start, guesses, on_point)
         targets = map(problem.target, range(problem.n_targets))
         paths = [_run_path(target, alphas, l1_ratio, None, None, on_point) for target in targets]
@@ -71,7 +73,8 @@ def _run_path(
     order = np.argsort(-alphas, kind="stable").tolist()
     points: list[Any] = [None] * len(alphas)
     intercepts = np.empty((len(alphas), *problem.coef_shape[:-1]))
-    reports, separating_columns = np.empty((4, len(alphas))), None
+    per_target = (problem.n_targets,) if problem.n_targets else ()
+    reports, separating_columns = np.empty((4, len(alphas), *per_target)), None
     pairs = [pairs[place] for place in order]
     solutions = _proved(problem, pairs, guesses) if guesses else _solutions(problem, pairs, start)
     for place, solution in zip(order, solutions, strict=True):
@@ -80,8 +83,9 @@ def _run_path(
         reports[:, place] = solution.objective, solution.gap, solution.n_iter, solution.status
         if separating_columns is None:
             separating_columns = solution.separating_columns
-        if on_point is not None:
-            on_point()
+        for _ in range(problem.n_targets or 1):
+            if on_point is not None:
+                on_point()
     n_iter, statuses = reports[2:].astype(np.int64)
     return Path(
         alphas=alphas,
@@ -104,6 +108,9 @@ def _run_path(
 
 def _solutions(problem: Problem, pairs: Pairs, start: Start | None) -> Iterator[Solution]:
     """For falling strengths: by a smaller, equivalent problem if there is one, and else on X."""
+    if problem.n_targets:  # of ridge, which share each strength's factor
+        yield from (fit(problem, l2, 0.0) for _, l2 in pairs)
+        return
     space = (
         RowSpace.suiting(problem, pairs[0][0], pairs[-1][1] / len(pairs))
         if len(pairs) > 1

@@ -21,6 +21,7 @@ from ogive._runtime.threads import new_team
 from ogive._scoring import Scorer
 
 _MAX_ROWS = 5000  # as for any Gram matrix
+_DEPENDENCE_COLUMNS = 2500  # among fewer the solver would look for dependent ones
 _WIDTH_PER_ROW = 3  # a narrower X would not shrink enough
 _FEWEST_COLUMNS = 200  # below it, the plain Gram matrix is cheaper than this set-up
 _ILL_CONDITIONED = 1e7  # past this, rounding hides the penalty from any step on X itself
@@ -40,6 +41,8 @@ _TIGHTER = 1e-6  # the proof on X is far stricter than that on the smaller probl
 def _pays(problem: Problem, l2: float) -> bool:
     """Compare its work with what L-BFGS would need at this conditioning."""
     n, p, X = problem.n_samples, problem.n_features, problem.X
+    if is_sparse(X) and not (l2 or problem.loss.quadratic) and p > _DEPENDENCE_COLUMNS:
+        return False  # the classes are all but surely separated, which a few sparse passes show
     if is_sparse(X):
         pass_work = X.nnz + _SPARSE_ROW_WORK * n
         kernel_work = n * (_SPARSE_ROW_WORK * n + _PRODUCT_WORK * X.nnz)
@@ -137,6 +140,12 @@ class RowSpace:
             standardize=False,
             tol=whole.tol * _TIGHTER,
         )
+
+    def constant_direction(self) -> Floats:
+        """The smaller problem's coefficients that give every row the score 1, if any do."""
+        ones = np.ones(len(self.pivots))
+        spanned = solve_triangular(self.triangle, ones, lower=True, check_finite=False)
+        return np.concatenate([spanned, np.zeros(len(self.kept))])
 
     def expand(
         self, smaller: Floats, intercept: Any, n_threads: int | None = None

@@ -19,9 +19,19 @@ from ogive._solvers.solver import Solver
 class WideFit(SharedFit):
     """A target that gets no proof is left at its start."""
 
-    def __init__(self, problem: Problem, space: RowSpace, pairs: Floats) -> None:
-        smaller = space.problem.target(0)
-        super().__init__(problem, Restated(smaller, *prepared(smaller)), pairs)
+    @classmethod
+    def suiting(cls, problem: Problem, space: RowSpace, pairs: Floats) -> WideFit | None:
+        """None if a target has no penalty, and the smaller problem several solutions."""
+        smaller, penalised = space.problem.target(0), bool(pairs[:, 1].all())
+        restated = Restated(smaller, *prepared(smaller))
+        if not penalised and problem.fit_intercept:
+            restated.leave_out(space.constant_direction())
+        return cls(problem, space, restated, pairs) if restated.is_clear(penalised) else None
+
+    def __init__(
+        self, problem: Problem, space: RowSpace, restated: Restated, pairs: Floats
+    ) -> None:
+        super().__init__(problem, restated, pairs)
         self.space, self.problem = space, problem.target(0)._replace(max_iter=0)
         self.data, access = prepared(self.problem)
         means, variances = space.moments.means, space.moments.variances

@@ -2,7 +2,7 @@ from ogive._runtime.team cimport Team
 from ogive._runtime.workspace cimport index
 
 
-cdef inline double gram_work(double rows, double columns) noexcept nogil:
+cdef inline double syrk_work(double rows, double columns) noexcept nogil:
     """Nanoseconds, in float64."""
     return rows * columns * columns / 80.0
 

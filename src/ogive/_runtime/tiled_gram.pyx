@@ -31,4 +31,4 @@ cdef void add_gram_in_tiles(
     cdef index side = max(ceil_divide(columns, TILES_ACROSS * LANES) * LANES, LEAST_SIDE)
     cdef index count = ceil_divide(columns, side)
     cdef Product job = Product(A, out, rows, columns, side, single)
-    team.share_out(add_tile, &job, count * (count + 1) // 2, gram_work(rows, columns))
+    team.share_out(add_tile, &job, count * (count + 1) // 2, syrk_work(rows, columns))

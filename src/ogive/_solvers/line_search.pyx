@@ -16,6 +16,9 @@ cdef double LONGEST_STEP = 2048.0  # times the proposal; enough for a probabilit
 cdef double PLATEAU_DRIFT = 0.5  # a Newton step on a plateau has a drift of 1
 cdef double PLATEAU_SLOPE = 0.25  # and leaves 1/e of its slope
 cdef double PARABOLA_ERROR = 0.03  # of the fall along the tangent, up to which a secant will do
+cdef double FARTHEST = 8.0  # widths of a bracket, up to which a secant is extrapolated
+cdef double EDGE = 0.1  # of a bracket, kept clear at each end so that it shrinks
+cdef double DEEPEST_CUT = 0.01  # of a length, by one trial
 cdef double SETTLED_LENGTH = 0.15  # a smaller relative change is not worth another look
 
 # The objective at one length of the line.
@@ -30,10 +33,10 @@ cdef double interpolate(Sample a, Sample b, double noise, bint* is_sure) noexcep
     cdef double misfit = fabs(chord - 0.5 * (a.slope + b.slope))
     is_sure[0] = misfit <= PARABOLA_ERROR * -a.slope + noise / width
     if is_sure[0] or b.slope < 0.0:
-        return a.length + width * clip(a.slope / min(a.slope - b.slope, -1e-300), 0.0, 8.0)
+        return a.length + width * clip(a.slope / min(a.slope - b.slope, -1e-300), 0.0, FARTHEST)
     cdef double root = sqrt(bend * bend - a.slope * b.slope)
     cdef double share = (root + bend - a.slope) / (b.slope - a.slope + 2.0 * root)
-    return a.length + width * (clip(share, 0.1, 0.9) if isfinite(share) else 0.01)
+    return a.length + width * (clip(share, EDGE, 1.0 - EDGE) if isfinite(share) else DEEPEST_CUT)
 
 
 cdef class LineSearch(Workspace):
@@ -80,7 +83,7 @@ cdef class LineSearch(Workspace):
                 length = interpolate(last, low, noise, &is_sure)
             else:
                 length = interpolate(low, high, noise, &is_sure)
-            if is_sure and length < 4.0 * new.length or (
+            if is_sure and length < 0.5 * FARTHEST * new.length or (
                 fabs(length - new.length) <= SETTLED_LENGTH * length
             ):
                 break
@@ -122,7 +125,7 @@ cdef class LineSearch(Workspace):
                 length = 0.5 * (too_short + too_long)
             else:
                 shrink = -0.5 * length * slope / (rise - length * slope)  # a parabola's minimum
-                length *= clip(shrink, 0.01, 0.5) if isfinite(shrink) else 0.01
+                length *= clip(shrink, DEEPEST_CUT, 0.5) if isfinite(shrink) else DEEPEST_CUT
             self.try_length(point, trial, length)
         if too_short:
             self.try_length(point, trial, too_short)

@@ -49,6 +49,7 @@ cdef class Newton(Workspace):
     cdef int approach(self, Goal goal, bint must_step) except -1 nogil
 
     cdef double aim(self, Goal goal, double decrease_made) noexcept nogil
+    cdef bint has_vanished(self) noexcept nogil
     cdef bint is_settled(self, Goal goal) noexcept nogil
     cdef index largest_stride(self) noexcept nogil
     cdef int take_step(self, double aim) except -1 nogil

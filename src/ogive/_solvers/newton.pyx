@@ -25,6 +25,7 @@ cdef enum:
 cdef double DEFAULT_TOL = 1e-7
 cdef double SETTLED_MOVE = 0.01  # of a probability, by the last step, at the default tol
 cdef double VANISHED = 1e-14  # of the null loss; what a separated fit leaves to gain
+cdef double VANISHED_ROW = 1e-6  # the same, as the loss of the lightest row
 cdef double ROUGH_NOISE = 1e-7  # of an objective from float32 products
 cdef double ROUGH_REACH = 1e-10  # of the null loss; a smaller decrease needs exact slopes
 cdef double LAST_STEP = 4.0  # times the aim; a step from this close may be the last, so it is exact
@@ -135,6 +136,9 @@ cdef class Newton(Workspace):
         cdef bint is_close
         self.strictness = self.strictness if must_step else 1.0
         while True:
+            if self.has_vanished() and self.strictness == 1.0 and not must_step:
+                self.estimate = self.point.objective
+                return True
             aim = self.aim(goal, start - self.point.objective)
             (<Step> self.planner.current).for_proof = goal.share == 0.0
             self.estimate = (<Step> self.planner.current).estimate(&self.point, aim)
@@ -142,6 +146,7 @@ cdef class Newton(Workspace):
                 if self.leave_float32(True) or self.planner.escalate():
                     continue
                 return False
+            self.estimate = min(self.estimate, self.point.objective)
             if self.estimate < 1e-6 * self.data.null_loss and (
                 (<Step> self.planner.current).hessian.ready
             ):
@@ -160,7 +165,7 @@ cdef class Newton(Workspace):
             )
             if not must_step and (
                 self.estimate <= aim and self.is_settled(goal)
-                or is_close and n_idle >= IDLE_POLISHING
+                or is_close and (n_idle >= IDLE_POLISHING or self.point.objective <= self.floor)
             ):
                 return True
             if self.n_iter >= goal.max_iter or self.data.noise > goal.tol * self.point.objective:
@@ -186,11 +191,13 @@ cdef class Newton(Workspace):
             return max(aim, goal.share * decrease_made, 1e-300)
         aim *= 0.4 / min(self.largest_stride(), 4) if self.planner.uses_gram() else 0.9
         aim = min(aim, self.planner.polish(goal.polish) * self.point.objective)
-        if self.penalty.has_free and not self.data.quadratic and (
-            self.point.objective < VANISHED * self.data.null_loss
-        ):
-            aim = self.point.objective
         return max(aim * self.strictness, 1e-300)
+
+    cdef bint has_vanished(self) noexcept nogil:
+        """Whether every row is fitted so well that the classes must be separated."""
+        return self.penalty.has_free and not self.data.quadratic and self.point.objective < max(
+            VANISHED * self.data.null_loss, VANISHED_ROW * self.data.least_share
+        )
 
     cdef bint is_settled(self, Goal goal) noexcept nogil:
         """A light row hardly shows in the objective, so its probability must have come to rest.

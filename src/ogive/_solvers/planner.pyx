@@ -81,7 +81,9 @@ cdef class Planner:
         if self.was_hard and not self.penalty.smooth:  # the next working set will be no easier
             return gram_work < INFINITY
         if self.penalty.smooth:  # with no penalty at all, the proof must solve every slope
-            return gram_work < INFINITY and self.penalty.l2 == 0.0
+            return gram_work < INFINITY and self.penalty.l2 == 0.0 and (
+                self.data.size <= self.data.n_rows * self.data.n_outputs  # or the loss can vanish
+            )
         return gram_work < INFINITY and self.data.n_outputs == 1 and not self.data.offers_columns()
 
     cdef int begin(self) except -1 nogil:

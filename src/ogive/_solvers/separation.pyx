@@ -43,6 +43,9 @@ cdef class Separation(Workspace):
         self.data.margins(self.start, &rise, &fall)
         if rise < SATURATED_MARGIN:
             return False
+        if fall == 0.0 and self.penalty.lower == NULL:  # the fit itself separates every row
+            copy(self.direction, self.start, self.data.size)
+            return True
         if proved and hessian.ready:
             self.data.curvature = Curvature(0.01, SATURATED_PROBABILITY, False, 0.0)
             self.data.sample(stride)

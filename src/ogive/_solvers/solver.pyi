@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from ogive._data.base import Data
 from ogive._inputs.validation import Floats
+from ogive._solvers.linalg.null_space import NullSpace
 from ogive._solvers.model import Model
 
 class Origin(IntEnum):
@@ -39,6 +40,8 @@ class Solver(Model):
         objectives: list[float] | None = None,
         watcher: Callable[[Solver, int, float], object] | None = None,
     ) -> int: ...
+    @property
+    def null_space(self) -> NullSpace | None: ...
     def expect_path(self) -> None: ...
     def expect_ill_conditioning(self) -> None: ...
     def separating_columns(self) -> NDArray[np.intp]: ...

@@ -17,6 +17,7 @@ cdef double PATH_POLISH_WORK = 15_000.0
 cdef double POLISHED = 1e-20  # of the objective; coefficients then have ten digits
 cdef double REFINED = 1e-28  # so that a step mends the rounding of the normal equations
 cdef double STANDARD_ERROR_POLISH = 1e-9  # over the rows: 1e-4 of a standard error, with a margin
+cdef double LARGEST_NOISE = 1e-7  # of the objective, which is reported whatever `tol` is
 cdef double POOR_START = 1.5  # times the null loss; the null model is then the better start
 
 
@@ -65,7 +66,7 @@ cdef class Solver(Rounds):
         return goal
 
     cdef Status solve_afresh(self, Request* request, bint at_null) except RAISED nogil:
-        cdef bint is_proved
+        cdef bint is_proved, is_noisy
         self.penalty.set_strengths(
             request.l1, request.l2, self.data.n_features * self.data.n_outputs
         )
@@ -75,11 +76,14 @@ cdef class Solver(Rounds):
             self.start_on_everything()
             self.planner.begin()
             is_proved = self.newton.prove_start(self.goal())
-            if is_proved or self.max_iter == 0:
+            is_noisy = self.data.noise > min(self.tol, LARGEST_NOISE) * self.newton.point.objective
+            if is_proved or is_noisy or self.max_iter == 0:
                 self.gap = self.newton.gap
                 self.newton.notify()
-                return CONVERGED if is_proved else MAX_ITER
-        if self.penalty.has_free:
+                return CONVERGED if is_proved and not is_noisy else MAX_ITER
+        if self.penalty.has_free and not (  # a solution from the row space has the smallest norm
+            request.origin == SOLUTION and request.l1 + request.l2 == 0.0
+        ):
             self.dependence.pin(self.coef)
         if not self.set_out(at_null):
             return NOT_FINITE
@@ -208,6 +212,11 @@ cdef class Solver(Rounds):
     def separating_columns(self):
         """After a fit that ended as SEPARATED: the columns along which it runs away."""
         return np.array(self.newton.separation.columns(), np.intp)
+
+    @property
+    def null_space(self):
+        """That of the last fit's dependent columns, or None."""
+        return self.dependence.null_space if self.dependence.count else None
 
     @property
     def step_name(self):

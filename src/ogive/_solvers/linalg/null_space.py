@@ -1,6 +1,6 @@
 """The combinations of columns that are no larger than their own rounding.
 
-Forming a Gram matrix squares the condition number, so its small eigenvalues are noise. Its
+Forming a Gram matrix squares the condition number, so its small eigenvalues are noise. Their
 eigenvectors still span the right space. Multiplying those by the Hessian through X itself tells
 a weak direction from an absent one as well as a QR of X would, and works on any storage.
 """
@@ -16,7 +16,7 @@ from ogive._inputs.validation import Floats
 from ogive._runtime.threads import eigh
 
 _EPS = float(np.finfo(np.float64).eps)
-_TRUSTED_EIGENVALUE = 1e-8  # scaled; smaller ones have lost half their digits
+_TRUSTED_PIVOT = 1e-6  # scaled; a smaller one may hide an eigenvalue with under half its digits
 _NOISE_MARGIN = 100.0  # over the rounding of the eigenvalues that the products give
 _CLEAR_CURVATURE = 1e-4  # of a weak direction, over what the Gram matrix gave it
 _HARMLESS = 1e-6  # of the scores' scale; a larger change could show in the objective
@@ -96,12 +96,30 @@ def _absent_directions(
 ) -> Floats:
     if not used.any():
         return np.zeros((0, len(used)))
-    values, vectors = eigh((gram / scales / scales[:, None])[np.ix_(used, used)])
-    basis = np.zeros((len(values), len(used)))
-    basis[:, used] = (vectors / np.sqrt(np.maximum(values, _EPS * values.max()))).T
+    whitening, rank = _whitening((gram / scales / scales[:, None])[np.ix_(used, used)])
+    basis = np.zeros((len(whitening), len(used)))
+    basis[:, used] = whitening
     basis /= scales
-    is_weak = (values < _TRUSTED_EIGENVALUE) | (_NOISE_MARGIN * basis**2 @ roundings > 1.0)
+    is_weak = (np.arange(len(basis)) >= rank) | (_NOISE_MARGIN * basis**2 @ roundings > 1.0)
     return _absent_among(basis[is_weak], basis[~is_weak], roundings, multiply)
+
+
+def _whitening(scaled: Floats) -> tuple[Floats, int]:
+    """Rows that are orthonormal under a matrix with a unit diagonal, and how many of the first can
+    be trusted. A pivoted Cholesky factor gives those, so only the rest need eigenvectors."""
+    from scipy.linalg import lapack
+
+    factor, pivots, rank, _ = lapack.dpstrf(scaled, tol=_TRUSTED_PIVOT, lower=1)
+    first, rest = pivots[:rank] - 1, pivots[rank:] - 1
+    inverse = np.tril(lapack.dtrtri(factor[:rank, :rank], lower=1)[0])
+    rows, coupling = np.zeros_like(scaled), factor[rank:, :rank]
+    rows[:rank, first] = inverse
+    if len(rest):
+        values, vectors = eigh(scaled[np.ix_(rest, rest)] - coupling @ coupling.T)
+        rows[rank:, rest], rows[rank:, first] = vectors.T, -(vectors.T @ coupling) @ inverse
+        rounding = _EPS * len(scaled) ** 0.5 * np.square(rows[rank:]).sum(axis=1)
+        rows[rank:] /= np.sqrt(np.maximum(values, rounding))[:, None]
+    return rows, rank
 
 
 def _absent_among(
