@@ -175,6 +175,18 @@ def test_a_value_whose_square_overflows_is_refused_by_matrix_free_steps_too(loss
         ogive.solve(X, y, loss=loss, alpha=0.01)
 
 
+@pytest.mark.parametrize("storage", ["C", "F", "csr", "csc"])
+@pytest.mark.parametrize("loss", ["logistic", "squared", "multinomial"])
+def test_a_code_shared_by_float32_columns_does_not_make_them_dependent(loss, storage):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((1000, 4)).astype(np.float32)
+    y = draw_target(rng, X.astype(float), loss)
+    X[:100, :3] = 9_999_999
+    best = ogive.solve(X.astype(float), y, loss=loss, alpha=0)
+    fit = ogive.solve(STORAGES[storage](X).astype(np.float32), y, loss=loss, alpha=0)
+    assert fit.objective == pytest.approx(best.objective, rel=1e-7)
+
+
 def test_bounds_do_not_draw_the_classes_of_a_timestamp_away_from_zero():
     rng = np.random.default_rng(0)
     X = rng.standard_normal((200, 4))

@@ -110,6 +110,14 @@ cdef class Access:
             self.data.margins(given, &rise, &fall)
         return rise, fall
 
+    def row_leaks(self, const double[::1] direction):
+        cdef double[2] means
+        if direction.shape[0] != self.data.n_features + 1:
+            raise ValueError("The direction needs an entry for each feature, and one more.")
+        with nogil:
+            self.data.row_leaks(&direction[0], means)
+        return np.array([means[0], means[1]])
+
     def gram(self, double n_rows=0.0, bint single=False, index part=WHOLE):
         """`part` is −1 for the whole matrix, −2 for the pooled block, or an output's number."""
         cdef GramPlan plan = GramPlan(n_rows, single, part, NULL, 0)

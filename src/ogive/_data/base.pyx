@@ -116,6 +116,11 @@ cdef class Data(Workspace):
         """The most by which `direction` raises, and lowers, a row's own class against another."""
         raise NotImplementedError
 
+    cdef int row_leaks(self, const double* direction, double* out) except -1 nogil:
+        """For a direction over all features and then an intercept, two means: of its squared
+        scores, and of their excess over what the rounding of each row's own entries explains."""
+        raise NotImplementedError
+
     cdef int gram(self, GramPlan plan, double* out) except -1 nogil:
         """The Hessian, or the estimate of it that `plan` allows, as a full square matrix."""
         raise NotImplementedError

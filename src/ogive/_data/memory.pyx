@@ -317,6 +317,10 @@ cdef class InMemory(Data):
         rise[0], fall[0] = self.passes.sweep.tally.rise, self.passes.sweep.tally.fall
         return 0
 
+    cdef int row_leaks(self, const double* direction, double* out) except -1 nogil:
+        self.passes.row_leaks(direction)
+        return self.passes.sweep.collect(out, 0, 2, self.mean_scale())
+
     cdef int gram(self, GramPlan plan, double* out) except -1 nogil:
         self.n_grams += self.stride == 1
         self.passes.kind = self.curvature

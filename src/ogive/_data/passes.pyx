@@ -9,6 +9,7 @@ from ogive._runtime.vectors cimport all_zero, clear
 
 cdef enum:
     VECTOR_BLOCK_ENTRIES = 1024  # for passes that do not read X
+    ROW_ULPS = 20  # of its terms, that rounding may leave in one row's score
 
 
 cdef void visit_totals(void* owner, Visit* visit) noexcept nogil:
@@ -33,6 +34,10 @@ cdef void visit_margins(void* owner, Visit* visit) noexcept nogil:
     (<Passes> owner).loss.margins(
         visit.block.start, visit.block.stop, (<Passes> owner).intercepts, visit.values, visit.tally
     )
+
+
+cdef void visit_leaks(void* owner, Visit* visit) noexcept nogil:
+    (<Passes> owner).add_leaks(visit)
 
 
 cdef void visit_diagonal(void* owner, Visit* visit) noexcept nogil:
@@ -175,6 +180,30 @@ cdef class Passes(Workspace):
 
     cdef int margins(self) except -1 nogil:
         return self.run(visit_margins, self.view, self.loss.n_outputs, 0)
+
+    cdef int row_leaks(self, const double* direction) except -1 nogil:
+        cdef index j, p = self.matrix.n_columns
+        cdef double unit = ROW_ULPS * self.matrix.epsilon
+        self.reserve(&self.roundings, p + 1)
+        self.roundings[p] = (unit * direction[p]) ** 2
+        for j in range(p):
+            self.roundings[j] = (unit * direction[j]) ** 2
+            self.roundings[p] += self.roundings[j] * self.matrix.shift[j] ** 2
+        self.vector = direction
+        return self.run(visit_leaks, self.matrix, 1, 2)
+
+    cdef void add_leaks(self, Visit* visit) noexcept nogil:
+        cdef index i, start = visit.block.start, count = visit.block.stop - start
+        cdef index p = self.matrix.n_columns
+        cdef double* explained = visit.values + count
+        cdef double square, weight
+        self.matrix.load(&visit.block)
+        self.matrix.multiply(&visit.block, self.vector, visit.values, False)
+        self.matrix.multiply(&visit.block, self.roundings, explained, True)
+        for i in range(count):
+            square, weight = (visit.values[i] + self.vector[p]) ** 2, self.loss.weight(start + i)
+            visit.sums[0] += weight * square
+            visit.sums[1] += weight * max(square - explained[i] - self.roundings[p], 0.0)
 
     cdef int diagonal(self, bint square) except -1 nogil:
         cdef index width = self.loss.n_outputs

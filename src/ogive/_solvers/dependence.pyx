@@ -82,6 +82,10 @@ cdef class Dependence(Workspace):
             gram, np.asarray(<double[:size]> self.roundings), features, self.data.n_features,
             lambda vector: multiply(self.data, vector),
         )
+        if self.data.epsilon > DBL_EPSILON:
+            self.null_space = self.null_space.absent_from_rows(
+                gram.diagonal(), lambda direction: row_leaks(self.data, direction)
+            )
         self.count = len(self.null_space.pinned)
         self.null_space.clear_pinned(
             np.asarray(<double[:self.penalty.size]> coef).reshape(-1, width)
@@ -118,6 +122,13 @@ cdef class Dependence(Workspace):
             np.asarray(<double[:p]> <double*> self.data.shift), self.data.null_loss**0.5,
         )
         return 0
+
+
+cdef tuple row_leaks(Data data, const double[::1] direction):
+    cdef double[2] means
+    with nogil:
+        data.row_leaks(&direction[0], means)
+    return means[0], means[1]
 
 
 cdef object multiply(Data data, const double[::1] vector):

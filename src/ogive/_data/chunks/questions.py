@@ -36,6 +36,7 @@ class Question:
     diagonal: bool = False
     vector: Floats | None = None  # to multiply by the Hessian
     direction: Floats | None = None  # whose margins to find
+    null_direction: Floats | None = None  # whose leaks to find
 
     def answer(self, block: Block) -> Answer:
         access, answer = self.setup.open(block), {}
@@ -63,6 +64,8 @@ class Question:
             answer["fall"] = access.extremes[2]
         if self.direction is not None:
             answer["margins"] = access.margins(self.direction)
+        if self.null_direction is not None:
+            answer["leaks"] = access.row_leaks(self.null_direction)
         return answer
 
 

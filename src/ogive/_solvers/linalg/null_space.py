@@ -20,6 +20,8 @@ _TRUSTED_PIVOT = 1e-6  # scaled; a smaller one may hide an eigenvalue with under
 _NOISE_MARGIN = 100.0  # over the rounding of the eigenvalues that the products give
 _CLEAR_CURVATURE = 1e-4  # of a weak direction, over what the Gram matrix gave it
 _HARMLESS = 1e-6  # of the scores' scale; a larger change could show in the objective
+_DIRECTION_ERROR = 1e-13  # of its terms, that the solve leaves in an exact direction's scores
+_UNEXPLAINED_SHARE = 0.9  # with less, the excess may be that of a few rows with small entries
 _NEGLIGIBLE = 4 * _EPS  # of a scaled direction; dropping a larger entry would move the scores
 
 
@@ -32,6 +34,21 @@ class NullSpace:
     pinned: NDArray[np.intp]
     directions: Floats
     leaks: Floats  # the root mean square of each direction's scores, which rounding leaves
+
+    def absent_from_rows(
+        self, sizes: Floats, row_leaks: Callable[[Floats], tuple[float, float]]
+    ) -> NullSpace:
+        """A code that columns share makes their rounding large on average, but not in the other
+        rows. Keeps the directions whose scores each row's own rounding explains."""
+        keep = np.ones(len(self.pinned), bool)
+        for number in np.flatnonzero(np.count_nonzero(self.directions, axis=1) > 1):
+            direction = np.zeros(self.n_features + 1)
+            direction[self.features] = self.directions[number]
+            leak, unexplained = row_leaks(direction)
+            noise = _DIRECTION_ERROR**2 * (self.directions[number] ** 2 @ sizes)
+            keep[number] = unexplained <= _UNEXPLAINED_SHARE * leak + noise
+        kept = self.pinned[keep], self.directions[keep], self.leaks[keep]
+        return NullSpace(self.features, self.n_features, *kept)
 
     def clear_pinned(self, coef: Floats) -> None:
         """For coefficients with a row for each feature, and one for an intercept."""
