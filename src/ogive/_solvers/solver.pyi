@@ -15,6 +15,7 @@ class Origin(IntEnum):
     LAST = 2
 
 class Solver(Model):
+    null_space: NullSpace | None
     objective: float
     gap: float
     n_iter: int
@@ -40,8 +41,6 @@ class Solver(Model):
         objectives: list[float] | None = None,
         watcher: Callable[[Solver, int, float], object] | None = None,
     ) -> int: ...
-    @property
-    def null_space(self) -> NullSpace | None: ...
     def expect_path(self) -> None: ...
     def expect_ill_conditioning(self) -> None: ...
     def separating_columns(self) -> NDArray[np.intp]: ...
