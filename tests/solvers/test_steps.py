@@ -171,3 +171,14 @@ def test_a_face_with_dependent_columns_is_not_solved_over_and_over():
     solver = new_solver(problem)
     assert run(problem, solver, 1e-10, 0.0).converged
     assert solver.data.n_passes < 600
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_float32_noise_does_not_drive_bounded_dummies_along_their_dependence(seed):
+    rng = np.random.default_rng(seed)
+    levels = rng.integers(12, size=80_000)
+    X = np.c_[rng.standard_normal((80_000, 24)) + 10, np.eye(12)[levels]].astype(np.float32)
+    y = X[:, 0] + np.linspace(0, 1, 12)[levels] ** 3 + rng.standard_normal(80_000)
+    fit = ogive.solve(X, y, loss="squared", alpha=0, bounds=(0, None))
+    assert violation(X.astype(float), y, fit, "squared", 0.0, 0.0, (0, np.inf)) < 1e-7
+    assert fit.coef.max() < 100

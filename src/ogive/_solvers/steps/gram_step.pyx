@@ -50,8 +50,8 @@ cdef class GramStep(Step):
         if not (self.gram.exact or self.exhausted) and self.worth_rebuilding(point, aim):
             self.rebuild(point)
             self.solve(point)
-        if self.exhausted:
-            return INFINITY
+        if self.exhausted or point.rough and self.gram.is_weak():
+            return INFINITY  # along a weak direction, a rough gradient's noise would set the step
         self.wants_float32 = not self.gram.is_weak() and (
             self.data.n_outputs > 1  # with one, there are too few passes to repay a copy of X
             or self.data.epsilon == FLT_EPSILON and self.decrease > FLOAT32_DISTANCE * aim
