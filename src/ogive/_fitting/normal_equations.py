@@ -22,8 +22,8 @@ from ogive._solvers.solver import Solver
 
 _MAX_COLUMNS = 2500
 _SMALL_MATRIX = 64  # columns; it is worth having however few rows there are
-_PASSES_PER_FIT = 8.0  # what a fit on X costs at the least
 _SMALL_FACTOR = 200  # the same where the fits share its factor
+_PASSES_PER_FIT = 8.0  # what a fit on X costs at the least
 _PASSES_PER_RIDGE = 24.0  # what conjugate gradients take as a rule
 _ABSENT_EIGENVALUE = 1e-14  # scaled; the rounding of the matrix
 _CLEAR_EIGENVALUE = 1e-8  # scaled; free columns with a smaller one are left to X

@@ -27,8 +27,8 @@ cdef double GRAM_ENTRIES_PER_WORK = 40.0
 
 cdef double TRIVIAL_WORK = 200_000.0  # a Gram matrix this cheap is always worth having
 cdef double SMOOTH_GRAM_PASSES = 8.0  # L-BFGS needs this many passes more even at its best
-cdef double SQUARES_GRAM_PASSES = 24.0  # one matrix ends least squares, however correlated X is
 cdef double FACE_GRAM_PASSES = 30.0  # the same for coordinate descent, with its copy
+cdef double SQUARES_GRAM_PASSES = 24.0  # one matrix ends least squares, however correlated X is
 cdef double PATH_REUSE = 4.0  # a path's Gram matrix serves many strengths
 cdef double FRESH_PROOF_PASSES = 3.0  # what a proof takes with a new Gram matrix
 cdef double QUASI_NEWTON_PASSES = 1000.0  # on harder problems conjugate gradients are safer
