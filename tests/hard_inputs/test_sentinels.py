@@ -195,3 +195,11 @@ def test_bounds_do_not_draw_the_classes_of_a_timestamp_away_from_zero():
     expected = ogive.solve(X, y, **options)
     X[:, 0] = 1.7e18 + 1e16 * X[:, 0]
     assert ogive.solve(X, y, **options).objective == pytest.approx(expected.objective, rel=1e-7)
+
+
+@pytest.mark.parametrize("storage", ["C", "csr"])
+def test_a_stall_names_the_fill_value_that_causes_it(storage):
+    X, y = with_a_row_of_fill_values(0, True)
+    X[1], y[1] = X[0], False  # no float64 coefficients can fit both rows and the rest
+    with pytest.warns(ogive.ConvergenceWarning, match=r"1e\+20 at row 0, column \d"):
+        ogive.solve(STORAGES[storage](X), y, alpha=1e-3)

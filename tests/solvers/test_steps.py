@@ -182,3 +182,13 @@ def test_float32_noise_does_not_drive_bounded_dummies_along_their_dependence(see
     fit = ogive.solve(X, y, loss="squared", alpha=0, bounds=(0, None))
     assert violation(X.astype(float), y, fit, "squared", 0.0, 0.0, (0, np.inf)) < 1e-7
     assert fit.coef.max() < 100
+
+
+@pytest.mark.parametrize("loss", ["logistic", "squared", "multinomial"])
+def test_a_very_weak_l1_penalty_on_wide_data_starts_close(loss):
+    rng = np.random.default_rng(0)
+    X = rng.standard_t(2, (60, 150))
+    y = draw_target(rng, X, loss)
+    fit = ogive.solve(X, y, loss=loss, alpha=1e-5, l1_ratio=1, keep_history=True)
+    assert violation(X, y, fit, loss, 1e-5, 0.0, None) < 1e-8
+    assert fit.history.objective[0] < 3 * fit.objective

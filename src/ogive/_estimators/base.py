@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from ogive._estimators import parameters
 from ogive._estimators.record import PENDING, is_small
 from ogive._fitting import warnings as _warnings
-from ogive._fitting.advice import descent_advice
+from ogive._fitting.advice import advice_for
 from ogive._fitting.compiled import Start
 from ogive._fitting.fit import fit
 from ogive._fitting.problem import Problem, pose
@@ -280,7 +280,7 @@ class LinearModel(BaseEstimator):
             self.tol,
             convergence=ConvergenceWarning,
             separation=SeparationWarning,
-            descent=descent_advice(problem, self.solver),
+            advice=advice_for(problem, self.solver, result),
             where=where,
         )
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ogive._fitting.advice import descent_advice
+from ogive._fitting.advice import advice_for
 from ogive._fitting.compiled import Start, start_arrays
 from ogive._fitting.deviations import with_deviations
 from ogive._fitting.fit import fit
@@ -112,7 +112,7 @@ def solve(
     )
     solution.feature_names, solution.encoding = problem.feature_names, problem.encoding
     if solution.converged is not True:
-        warn_unless_converged(solution, problem.tol, descent=descent_advice(problem, solver))
+        warn_unless_converged(solution, problem.tol, advice=advice_for(problem, solver, solution))
     return solution
 
 
@@ -158,7 +158,7 @@ def solve_path(
     with progress(np.size(grid), verbose, "path") as advance:
         path = fit_path(problem, grid, l1_ratio, start=start, on_point=advance)
     finish_table_path(path, problem)
-    warn_unless_converged(path, problem.tol)
+    warn_unless_converged(path, problem.tol, advice=advice_for(problem, "auto", path))
     return with_deviations(path, problem)
 
 

@@ -41,12 +41,12 @@ def warn_unless_converged(
     tol: float,
     convergence: type[Warning] = ConvergenceWarning,
     separation: type[Warning] = SeparationWarning,
-    descent: str | None = None,
+    advice: str | None = None,
     where: str = "",
 ) -> None:
     """Warn once for each way in which the fit, or some of the fits, fell short.
 
-    `descent` is from `descent_advice`. `where` opens the sentence, as "In fold 2" would.
+    `advice` is from `advice_for`. `where` opens the sentence, as "In fold 2" would.
     """
     if result.converged is True:
         return
@@ -77,6 +77,6 @@ def warn_unless_converged(
             relative_gap = gaps[first] / max(objectives[first], np.finfo(float).tiny)
             warn(
                 f"{subject} did not converge: after {n_iter[first]} iterations the relative gap "
-                f"is {relative_gap:.2g}, and tol is {tol:g}. {descent or _ADVICE[status]}",
+                f"is {relative_gap:.2g}, and tol is {tol:g}. {advice or _ADVICE[status]}",
                 convergence,
             )

@@ -21,5 +21,8 @@ cdef class Rounds(Model):
     cdef int admit_violators(self) except -1 nogil
     cdef int choose_working_set(self, index n_violators) except -1 nogil
     cdef index cheap_room(self) noexcept nogil
+    cdef int move_strengths(self, double l1, double l2) except -1 nogil
+    cdef double steepest_zero(self) except -1 nogil
+    cdef int start_by_continuation(self, index max_iter) except -1 nogil
     cdef int approach(self, Goal goal) except -1 nogil
     cdef Status minimise(self, Goal goal) except RAISED nogil

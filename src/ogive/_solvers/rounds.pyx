@@ -1,5 +1,7 @@
 """Newton's method on a working set, which grows until no zero outside it wants to move."""
 
+from libc.math cimport INFINITY
+
 from ogive._data.base cimport Data
 from ogive._runtime.status cimport CONVERGED, NOT_FINITE, SEPARATED
 from ogive._runtime.vectors cimport all_finite
@@ -10,6 +12,10 @@ cdef enum:
     COORDINATE_ROOM = 30_000  # and for coordinate descent
 
 cdef double WEAK_L1_STEEPNESS = 10.0  # if most columns start above it, most will enter the model
+cdef double CONTINUATION_STEEPNESS = 2000.0  # below it, the stages cost more than they save
+cdef double STAGE_RATIO = 3.0  # of one stage's strength to the next
+cdef double LAST_STAGE = 2.0  # times the strength that was asked for
+cdef double STAGE_TOL = 1e-5
 cdef double LOOSE_VIOLATORS = 0.25  # of the set's room; with more, solve the next round loosely
 cdef double LOOSE_SHARE = 0.03  # of its decrease, that a loose round may leave
 cdef double LOOSEST_TOL = 1e-3  # rougher rounds show false violators, and the set cycles
@@ -67,6 +73,43 @@ cdef class Rounds(Model):
             return 0
         cdef bint by_gram = self.data.has_cheap_gram() and not self.data.quadratic
         return min(GRAM_ROOM if by_gram else COORDINATE_ROOM, self.data.n_rows // 2)
+
+    cdef int move_strengths(self, double l1, double l2) except -1 nogil:
+        """The working set and the Hessian carry on."""
+        self.penalty.l1, self.penalty.l2, self.working_set.least_size = l1, l2, 0
+        self.newton.change_strengths(l1, l2)
+        self.admit_violators()
+        return self.planner.resume(True)
+
+    cdef double steepest_zero(self) except -1 nogil:
+        self.newton.store(self.coef)
+        self.gradient_is_true = self.newton.full_gradient(self.gradient, False)
+        return self.working_set.steepest_zero(self.coef, self.gradient)
+
+    cdef int start_by_continuation(self, index max_iter) except -1 nogil:
+        """Under a very weak L1 penalty, wide data overfits each early working set, and undoing
+        that is slow. So come down from stronger ones. Returns whether it did."""
+        cdef double l1 = self.penalty.l1, l2 = self.penalty.l2
+        cdef Goal goal = Goal(STAGE_TOL, 1.0, 1e-300, max_iter)
+        if l1 == 0.0 or 2 * self.data.n_features < self.data.n_rows:
+            return False
+        cdef double factor = self.steepest_zero()
+        if not CONTINUATION_STEEPNESS < factor < INFINITY:
+            return False
+        factor /= STAGE_RATIO
+        self.penalty.l1, self.penalty.l2 = factor * l1, factor * l2
+        self.newton.change_strengths(factor * l1, factor * l2)
+        self.begin_rounds()
+        while True:
+            self.newton.begin(NULL, NULL, False)
+            self.approach(goal)
+            self.newton.approach(goal, False)
+            factor *= min(self.steepest_zero(), 1.0) / STAGE_RATIO
+            if not factor > LAST_STAGE:
+                break
+            self.move_strengths(factor * l1, factor * l2)
+        self.penalty.l1, self.penalty.l2 = l1, l2
+        return True
 
     cdef int approach(self, Goal goal) except -1 nogil:
         """Solve loosely, and grow the set, for as long as many violators are left."""

@@ -122,6 +122,9 @@ cdef class Solver(Rounds):
             and all_finite(self.newton.point.gradient, self.data.size)
         ):
             return False
+        if at_null and not subsampled and self.start_by_continuation(self.max_iter):
+            self.newton.begin(self.observer, self.observer_context, True)
+            self.start_on_everything()
         if not subsampled:
             self.begin_rounds()
         elif not self.working_set.is_everything:
@@ -149,12 +152,8 @@ cdef class Solver(Rounds):
         return arrived
 
     cdef Status solve_onward(self, double l1, double l2) except RAISED nogil:
-        """Along a path, the working set and the Hessian carry on."""
         self.newton.begin(self.observer, self.observer_context, False)
-        self.penalty.l1, self.penalty.l2, self.working_set.least_size = l1, l2, 0
-        self.newton.change_strengths(l1, l2)
-        self.admit_violators()
-        self.planner.resume(True)
+        self.move_strengths(l1, l2)
         self.newton.notify()
         return self.minimise(self.goal())
 

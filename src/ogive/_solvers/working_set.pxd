@@ -18,6 +18,7 @@ cdef class WorkingSet(Workspace):
     cdef int take_all(self) except -1 nogil
     cdef inline double steepness(self, index i, double gradient) noexcept nogil
     cdef index count_steep(self, const double* gradient, double level) noexcept nogil
+    cdef double steepest_zero(self, const double* coef, const double* gradient) noexcept nogil
     cdef index count_violators(self, const double* gradient) noexcept nogil
     cdef int choose(
         self, const double* coef, const double* gradient, index n_violators, index cheap_room

@@ -53,6 +53,15 @@ cdef class WorkingSet(Workspace):
             count += self.steepness(i, gradient[i]) > level
         return count
 
+    cdef double steepest_zero(self, const double* coef, const double* gradient) noexcept nogil:
+        """Among the coordinates that L1 holds."""
+        cdef index i
+        cdef double steepest = 0.0
+        for i in range(self.penalty.size):
+            if coef[i] == 0.0 and self.penalty.l1_at(i) > 0.0:
+                steepest = max(steepest, self.steepness(i, gradient[i]))
+        return steepest
+
     cdef index count_violators(self, const double* gradient) noexcept nogil:
         """Coordinates outside the set whose slope is past their L1 strength."""
         cdef index i, count = 0
