@@ -203,3 +203,45 @@ def test_a_stall_names_the_fill_value_that_causes_it(storage):
     X[1], y[1] = X[0], False  # no float64 coefficients can fit both rows and the rest
     with pytest.warns(ogive.ConvergenceWarning, match=r"1e\+20 at row 0, column \d"):
         ogive.solve(STORAGES[storage](X), y, alpha=1e-3)
+
+
+@pytest.mark.parametrize("storage", ["C", "csc"])
+@pytest.mark.parametrize(("alpha", "l1_ratio"), [(0, 0), (1e-3, 0), (1e-3, 1)])
+@pytest.mark.parametrize("loss", ["logistic", "squared", "multinomial"])
+@pytest.mark.parametrize(("value", "n_filled"), [(1e17, 40), (1e20, 10), (9.97e36, 300)])
+def test_rows_of_fill_values_never_prove_the_null_model(
+    value, n_filled, loss, alpha, l1_ratio, storage
+):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((400, 4))
+    y = draw_target(rng, X, loss)
+    options = {"loss": loss, "alpha": alpha, "l1_ratio": l1_ratio}
+    X[:n_filled] = 1e5
+    reachable = reference.solve(X, y, **options).objective
+    X[:n_filled] = value
+    with pytest.warns(ogive.ConvergenceWarning):
+        fit = ogive.solve(STORAGES[storage](X), y, max_iter=30, **options)
+    assert fit.objective - fit.gap <= reachable
+
+
+@pytest.mark.parametrize("n_columns", [4, 500])
+def test_rows_of_fill_values_give_many_targets_no_proof(n_columns):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((60, n_columns))
+    Y = X[:, :3] @ rng.standard_normal((3, 9))
+    X[:5] = 1e20
+    with pytest.warns(ogive.ConvergenceWarning):
+        assert not ogive.Ridge(max_iter=30).fit(X, Y).converged_
+
+
+@pytest.mark.parametrize("loss", ["logistic", "squared", "multinomial"])
+def test_huge_columns_that_are_truly_dependent_keep_their_proof(loss):
+    rng = np.random.default_rng(0)
+    start, length = 1.7e9 + rng.integers(3e7, size=500), rng.integers(1e7, size=500)
+    y = draw_target(rng, length[:, None] / 3e6 - 1.5, loss)
+    X = np.c_[start, start + length, length, start]
+    fit, best = (
+        ogive.solve(X, y, loss=loss, alpha=1),
+        reference.solve(X[:, :2], y, loss=loss, alpha=0),
+    )
+    assert fit.objective == pytest.approx(best.objective, rel=1e-7)

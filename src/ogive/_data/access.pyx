@@ -110,13 +110,13 @@ cdef class Access:
             self.data.margins(given, &rise, &fall)
         return rise, fall
 
-    def row_leaks(self, const double[::1] direction):
-        cdef double[2] means
+    def leaking_share(self, const double[::1] direction):
+        cdef double share
         if direction.shape[0] != self.data.n_features + 1:
             raise ValueError("The direction needs an entry for each feature, and one more.")
         with nogil:
-            self.data.row_leaks(&direction[0], means)
-        return np.array([means[0], means[1]])
+            share = self.data.leaking_share(&direction[0])
+        return share
 
     def gram(self, double n_rows=0.0, bint single=False, index part=WHOLE):
         """`part` is −1 for the whole matrix, −2 for the pooled block, or an output's number."""

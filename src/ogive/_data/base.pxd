@@ -81,7 +81,7 @@ cdef class Data(Workspace):
     cdef int hessian_product(self, const double* vector, double* out) except -1 nogil
     cdef int intercept_product(self, const double* vector, double* out) except -1 nogil
     cdef int margins(self, const double* direction, double* rise, double* fall) except -1 nogil
-    cdef int row_leaks(self, const double* direction, double* out) except -1 nogil
+    cdef double leaking_share(self, const double* direction) except -1 nogil
     cdef int gram(self, GramPlan plan, double* out) except -1 nogil
     cdef double gram_work(self, GramPlan plan) noexcept nogil
     cdef bint offers_columns(self) noexcept nogil

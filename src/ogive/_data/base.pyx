@@ -116,9 +116,9 @@ cdef class Data(Workspace):
         """The most by which `direction` raises, and lowers, a row's own class against another."""
         raise NotImplementedError
 
-    cdef int row_leaks(self, const double* direction, double* out) except -1 nogil:
-        """For a direction over all features and then an intercept, two means: of its squared
-        scores, and of their excess over what the rounding of each row's own entries explains."""
+    cdef double leaking_share(self, const double* direction) except -1 nogil:
+        """The weight of the rows whose score is more than the rounding of their own terms, for
+        a direction over all columns of X, not shifted, and then an intercept."""
         raise NotImplementedError
 
     cdef int gram(self, GramPlan plan, double* out) except -1 nogil:

@@ -29,7 +29,7 @@ cdef class Chunked(Data):
         evaluate(coef) -> loss, gradient, move, drift
         hessian_product(kind, vector) -> product, fall
         margins(direction) -> rise, fall
-        row_leaks(direction over all features) -> sums
+        leaking_weight(direction over all features)
         full_gradient(kind, direction), diagonal(kind), gram(kind, n_rows, single, part, places)
         column_moments() -> means, variances (these two are means)
         gram_work(size, n_rows, single)
@@ -116,10 +116,10 @@ cdef class Chunked(Data):
             rise[0], fall[0] = self.source.margins(self.selected(direction))
         return 0
 
-    cdef int row_leaks(self, const double* direction, double* out) except -1 nogil:
+    cdef double leaking_share(self, const double* direction) except -1 nogil:
         with gil:
             vector = np.array(<double[:self.n_features + 1]> <double*> direction)
-            return self.store_mean(out, self.source.row_leaks(vector), 2)
+            return self.source.leaking_weight(vector) / self.total_weight
 
     cdef int gram(self, GramPlan plan, double* out) except -1 nogil:
         cdef index size = self.gram_size(plan)

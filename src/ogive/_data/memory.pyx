@@ -317,9 +317,11 @@ cdef class InMemory(Data):
         rise[0], fall[0] = self.passes.sweep.tally.rise, self.passes.sweep.tally.fall
         return 0
 
-    cdef int row_leaks(self, const double* direction, double* out) except -1 nogil:
-        self.passes.row_leaks(direction)
-        return self.passes.sweep.collect(out, 0, 2, self.mean_scale())
+    cdef double leaking_share(self, const double* direction) except -1 nogil:
+        cdef double share
+        self.passes.find_leaks(direction)
+        self.passes.sweep.collect(&share, 0, 1, self.mean_scale())
+        return share
 
     cdef int gram(self, GramPlan plan, double* out) except -1 nogil:
         self.n_grams += self.stride == 1

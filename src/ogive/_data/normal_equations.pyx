@@ -140,10 +140,6 @@ cdef class NormalEquations(Anchored):
         self.fall = 0.0 if blas.dot(vector, out, self.size) >= WEAKEST * squares else INFINITY
         return 0
 
-    cdef int row_leaks(self, const double* direction, double* out) except -1 nogil:
-        clear(out, 2)  # no rows are left to ask; dependent columns are not restated
-        return 0
-
     cdef int gram(self, GramPlan plan, double* out) except -1 nogil:
         cdef index place
         for place in range(self.size):

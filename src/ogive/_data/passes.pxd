@@ -15,7 +15,7 @@ cdef class Passes(Workspace):
     cdef const double* direction
     cdef const double* direction_intercepts
     cdef double* products
-    cdef double* roundings  # of a score, for each feature's square and then for every row
+    cdef double* tolerances  # of a score's square, for each feature's square
     cdef bint square, revisited
     cdef Curvature kind
     cdef index curved_stride  # of the rows whose curvature is stored; 0 for none
@@ -30,7 +30,7 @@ cdef class Passes(Workspace):
     cdef int evaluate(self, Matrix target) except -1 nogil
     cdef int store_curvature(self) except -1 nogil
     cdef int hessian_product(self, Matrix target) except -1 nogil
-    cdef int row_leaks(self, const double* direction) except -1 nogil
+    cdef int find_leaks(self, const double* direction) except -1 nogil
     cdef void add_leaks(self, Visit* visit) noexcept nogil
     cdef int margins(self) except -1 nogil
     cdef int diagonal(self, bint square) except -1 nogil

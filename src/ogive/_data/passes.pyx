@@ -5,11 +5,12 @@ Each leaves its sums in the sweep, laid out as coordinates: features, then inter
 
 from ogive._data.sweep cimport MAX_CHUNKS, Pass
 from ogive._kernels.loss cimport OUTPUT_TOTALS
-from ogive._runtime.vectors cimport all_zero, clear
+from ogive._runtime.vectors cimport all_zero, clear, copy
 
 cdef enum:
     VECTOR_BLOCK_ENTRIES = 1024  # for passes that do not read X
-    ROW_ULPS = 20  # of its terms, that rounding may leave in one row's score
+
+cdef double LEAK = 1e-3  # of a score's terms; no rounding leaves so much
 
 
 cdef void visit_totals(void* owner, Visit* visit) noexcept nogil:
@@ -181,29 +182,32 @@ cdef class Passes(Workspace):
     cdef int margins(self) except -1 nogil:
         return self.run(visit_margins, self.view, self.loss.n_outputs, 0)
 
-    cdef int row_leaks(self, const double* direction) except -1 nogil:
+    cdef int find_leaks(self, const double* direction) except -1 nogil:
+        """Without the shift, which may itself be a code that hides the other values."""
         cdef index j, p = self.matrix.n_columns
-        cdef double unit = ROW_ULPS * self.matrix.epsilon
-        self.reserve(&self.roundings, p + 1)
-        self.roundings[p] = (unit * direction[p]) ** 2
+        cdef bint shifted = self.matrix.shifted
+        self.reserve(&self.tolerances, 2 * p)
         for j in range(p):
-            self.roundings[j] = (unit * direction[j]) ** 2
-            self.roundings[p] += self.roundings[j] * self.matrix.shift[j] ** 2
+            self.tolerances[j] = (LEAK * direction[j]) ** 2
+        copy(self.tolerances + p, self.matrix.shift, p)
+        self.matrix.clear_shift()
         self.vector = direction
-        return self.run(visit_leaks, self.matrix, 1, 2)
+        try:
+            return self.run(visit_leaks, self.matrix, 1, 1)
+        finally:
+            copy(self.matrix.shift, self.tolerances + p, p)
+            self.matrix.shifted = shifted
 
     cdef void add_leaks(self, Visit* visit) noexcept nogil:
         cdef index i, start = visit.block.start, count = visit.block.stop - start
-        cdef index p = self.matrix.n_columns
-        cdef double* explained = visit.values + count
-        cdef double square, weight
+        cdef double intercept = self.vector[self.matrix.n_columns]
+        cdef double* tolerated = visit.values + count
         self.matrix.load(&visit.block)
         self.matrix.multiply(&visit.block, self.vector, visit.values, False)
-        self.matrix.multiply(&visit.block, self.roundings, explained, True)
+        self.matrix.multiply(&visit.block, self.tolerances, tolerated, True)
         for i in range(count):
-            square, weight = (visit.values[i] + self.vector[p]) ** 2, self.loss.weight(start + i)
-            visit.sums[0] += weight * square
-            visit.sums[1] += weight * max(square - explained[i] - self.roundings[p], 0.0)
+            if (visit.values[i] + intercept) ** 2 > tolerated[i] + (LEAK * intercept) ** 2:
+                visit.sums[0] += self.loss.weight(start + i)
 
     cdef int diagonal(self, bint square) except -1 nogil:
         cdef index width = self.loss.n_outputs

@@ -18,6 +18,7 @@ from ogive._fitting.problem import Problem
 from ogive._inputs.validation import Floats
 from ogive._runtime.factorise import factorise_in_place
 from ogive._runtime.threads import new_team
+from ogive._solvers.linalg.null_space import HUGE_SQUARE
 from ogive._solvers.solver import Solver
 
 _MAX_COLUMNS = 2500
@@ -114,11 +115,11 @@ class Restated:
             self.gram += self.sizes.mean() * np.outer(unit, unit)
 
     def is_clear(self, penalised: bool) -> bool:
-        """Whether the unpenalised columns are far from dependent."""
-        factors = self.problem.factors
-        if penalised and (factors is None or factors.all()):
+        """Whether the unpenalised and the huge columns are far from dependent."""
+        factors = 1.0 if self.problem.factors is None else self.problem.factors
+        free = np.flatnonzero((self.sizes > HUGE_SQUARE) | (factors * penalised == 0))
+        if not len(free):
             return True
-        free = np.flatnonzero(factors == 0) if penalised else np.arange(len(self.gram))
         roundings = (4 * self.data.epsilon) ** 2 * (self.sizes + self.centres**2)
         margins = (_CLEAR_EIGENVALUE * self.sizes + roundings)[free]
         return not lapack.dpotrf(self.gram[np.ix_(free, free)] - np.diag(margins))[1]

@@ -13,6 +13,7 @@ from ogive._fitting.targets import SharedFit
 from ogive._inputs.validation import Floats
 from ogive._runtime.threads import new_team
 from ogive._scoring import Scorer
+from ogive._solvers.linalg.null_space import HUGE_SQUARE
 from ogive._solvers.solver import Solver
 
 
@@ -21,7 +22,10 @@ class WideFit(SharedFit):
 
     @classmethod
     def suiting(cls, problem: Problem, space: RowSpace, pairs: Floats) -> WideFit | None:
-        """None if a target has no penalty, and the smaller problem several solutions."""
+        """None if huge columns may swamp each other, which only their rows can show, or if a
+        target has no penalty and the smaller problem several solutions."""
+        if np.count_nonzero(space.moments.variances > HUGE_SQUARE) > 1:
+            return None
         smaller, penalised = space.problem.target(0), bool(pairs[:, 1].all())
         restated = Restated(smaller, *prepared(smaller))
         if not penalised and problem.fit_intercept:

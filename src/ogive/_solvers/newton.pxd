@@ -24,12 +24,12 @@ cdef class Newton(Workspace):
     cdef double gap
     cdef index n_iter
     cdef Separation separation
+    cdef Certificate certificate
 
     cdef Data data
     cdef Penalty penalty
     cdef Planner planner
     cdef LineSearch line_search
-    cdef Certificate certificate
     cdef Point trial
     cdef double* storage
     cdef double estimate, floor, move, strictness

@@ -33,7 +33,6 @@ cdef class Solver(Rounds):
     cdef Status fit(self, Request* request) except RAISED nogil
     cdef Goal goal(self) noexcept nogil
     cdef Status solve_afresh(self, Request* request, bint at_null) except RAISED nogil
-    cdef Status solve_unpinned(self) except RAISED nogil
     cdef int set_out(self, bint at_null) except -1 nogil
     cdef int start_from_subsample(self) except -1 nogil
     cdef Status solve_onward(self, double l1, double l2) except RAISED nogil

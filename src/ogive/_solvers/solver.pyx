@@ -3,7 +3,7 @@
 from libc.math cimport isfinite
 
 from ogive._data.base cimport Data
-from ogive._runtime.status cimport CONVERGED, MAX_ITER, NOT_FINITE
+from ogive._runtime.status cimport CONVERGED, MAX_ITER, NOT_FINITE, STALLED
 from ogive._runtime.vectors cimport all_finite, copy
 from ogive._runtime.workspace cimport Workspace
 from ogive._solvers.steps.step cimport Step
@@ -48,10 +48,8 @@ cdef class Solver(Rounds):
                 if request.start_coef != NULL:
                     self.write(request.start_coef, request.start_intercepts)
                 status = self.solve_afresh(request, request.start_coef == NULL)
-        if status < NOT_FINITE and self.dependence.count and not self.data.quadratic:
-            self.gradient_is_true = self.newton.full_gradient(self.gradient, False)
-            if self.dependence.is_refuted(self.gradient):
-                status = self.solve_unpinned()
+        if status == CONVERGED and self.dependence.is_swamped(self.newton.certificate.diagonal):
+            status, self.gap = STALLED, self.newton.point.objective
         if status < NOT_FINITE:
             self.report(request)
             self.underway = status == CONVERGED
@@ -89,17 +87,6 @@ cdef class Solver(Rounds):
             return NOT_FINITE
         self.newton.notify()
         self.approach(self.goal())
-        return self.minimise(self.goal())
-
-    cdef Status solve_unpinned(self) except RAISED nogil:
-        """Go on with the columns that only seemed dependent."""
-        cdef double l1 = self.penalty.l1, l2 = self.penalty.l2
-        self.newton.store(self.coef)
-        self.dependence.forget()
-        self.define_penalty()
-        self.penalty.set_strengths(l1, l2, self.data.n_features * self.data.n_outputs)
-        self.start_on_everything()
-        self.begin_rounds()
         return self.minimise(self.goal())
 
     cdef int set_out(self, bint at_null) except -1 nogil:

@@ -65,7 +65,7 @@ class Question:
         if self.direction is not None:
             answer["margins"] = access.margins(self.direction)
         if self.null_direction is not None:
-            answer["leaks"] = access.row_leaks(self.null_direction)
+            answer["leaks"] = access.leaking_share(self.null_direction)
         return answer
 
 

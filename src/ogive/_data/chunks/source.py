@@ -105,8 +105,8 @@ class Source:
     def margins(self, direction: Floats) -> Floats:
         return self._ask(self.point, direction=self._spread(direction))["margins"]
 
-    def row_leaks(self, direction: Floats) -> Floats:
-        return self._ask(self.point, null_direction=direction)["leaks"]
+    def leaking_weight(self, direction: Floats) -> float:
+        return float(self._ask(self.point, null_direction=direction)["leaks"])
 
     def gram(self, kind: Kind, n_rows: float, single: bool, part: int, places: Any) -> Floats:
         """A matrix that rides on a pass has the usual floor, which serves for any other."""

@@ -15,13 +15,13 @@ from numpy.typing import NDArray
 from ogive._inputs.validation import Floats
 from ogive._runtime.threads import eigh
 
+HUGE_SQUARE = 1e12  # a column with a smaller mean square could swamp only values below 1e-7
 _EPS = float(np.finfo(np.float64).eps)
 _TRUSTED_PIVOT = 1e-6  # scaled; a smaller one may hide an eigenvalue with under half its digits
 _NOISE_MARGIN = 100.0  # over the rounding of the eigenvalues that the products give
 _CLEAR_CURVATURE = 1e-4  # of a weak direction, over what the Gram matrix gave it
 _HARMLESS = 1e-6  # of the scores' scale; a larger change could show in the objective
-_DIRECTION_ERROR = 1e-13  # of its terms, that the solve leaves in an exact direction's scores
-_UNEXPLAINED_SHARE = 0.9  # with less, the excess may be that of a few rows with small entries
+_DIRECTION_ERROR = 1e-6  # of its largest term, that float32's rounding may leave in a direction
 _NEGLIGIBLE = 4 * _EPS  # of a scaled direction; dropping a larger entry would move the scores
 
 
@@ -35,19 +35,25 @@ class NullSpace:
     directions: Floats
     leaks: Floats  # the root mean square of each direction's scores, which rounding leaves
 
-    def absent_from_rows(
-        self, sizes: Floats, row_leaks: Callable[[Floats], tuple[float, float]]
-    ) -> NullSpace:
-        """A code that columns share makes their rounding large on average, but not in the other
-        rows. Keeps the directions whose scores each row's own rounding explains."""
-        keep = np.ones(len(self.pinned), bool)
+    def seen_by_rows(
+        self, shift: Floats, sizes: Floats, leaking_share: Callable[[Floats], float]
+    ) -> NDArray[np.bool_]:
+        """Which directions some rows do have. A code that columns share makes their rounding large
+        on average, but not in the other rows. `sizes` are the raw columns' mean squares."""
+        seen, width = np.zeros(len(self.pinned), bool), self.n_features
+        scales, raw = np.zeros((2, width + 1))
+        scales[self.features] = np.sqrt(sizes)
         for number in np.flatnonzero(np.count_nonzero(self.directions, axis=1) > 1):
-            direction = np.zeros(self.n_features + 1)
-            direction[self.features] = self.directions[number]
-            leak, unexplained = row_leaks(direction)
-            noise = _DIRECTION_ERROR**2 * (self.directions[number] ** 2 @ sizes)
-            keep[number] = unexplained <= _UNEXPLAINED_SHARE * leak + noise
-        kept = self.pinned[keep], self.directions[keep], self.leaks[keep]
+            raw[width], raw[self.features] = 0.0, self.directions[number]
+            raw[width] -= raw[:width] @ shift
+            terms = np.abs(raw) * scales
+            # Its smallest entries may be only the error of the solve, or may belong to it.
+            tidied = np.where(terms > _DIRECTION_ERROR * terms.max(), raw, 0.0)
+            seen[number] = leaking_share(tidied) > 0 and leaking_share(raw) > 0
+        return seen
+
+    def without(self, dropped: NDArray[np.bool_]) -> NullSpace:
+        kept = self.pinned[~dropped], self.directions[~dropped], self.leaks[~dropped]
         return NullSpace(self.features, self.n_features, *kept)
 
     def clear_pinned(self, coef: Floats) -> None:
@@ -71,12 +77,6 @@ class NullSpace:
                     intercepts -= lengths @ (directions[:, -1] - moves @ shift[features])
                 return
             directions, leaks = directions[harmless], leaks[harmless]
-
-    def has_slope(self, gradient: Floats, roundings: Floats) -> bool:
-        """Whether the loss falls along a direction by more than rounding explains. Both arguments
-        have a row for each feature, and one for an intercept."""
-        slopes = self.directions @ gradient[self.features]
-        return bool((np.abs(slopes) > np.abs(self.directions) @ roundings[self.features]).any())
 
 
 def find_null_space(
