@@ -192,3 +192,20 @@ def test_bad_input_is_named(change, message):
     arguments = {"X": np.eye(3), "y": [0, 1, 1], "coef": np.zeros(3), "alpha": 1}
     with pytest.raises(ValueError, match=message):
         duality_gap(**arguments | change)
+
+
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(("alpha", "l1_ratio"), [(0, 0), (1e-3, 0), (1e-3, 1)])
+@pytest.mark.parametrize("loss", ["logistic", "squared"])
+@pytest.mark.parametrize("value", [1e17, 1e20, 9.97e36])
+def test_rows_of_fill_values_do_not_prove_the_null_model(value, loss, alpha, l1_ratio, store):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((400, 4))
+    y = 1.0 * (X[:, 0] - X[:, 1] + rng.logistic(size=400) > 0)
+    options = {"loss": loss, "alpha": alpha, "l1_ratio": l1_ratio}
+    X[:40] = 1e5
+    reachable = reference.solve(X, y, **options).objective
+    X[:40] = value
+    null = np.zeros(4), y.mean() if loss == "squared" else np.log(y.mean() / (1 - y.mean()))
+    excess = reference.objective(X, y, *null, **options) - reachable
+    assert duality_gap(store(X), y, *null, **options) >= excess > 0.01

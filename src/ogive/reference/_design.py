@@ -9,6 +9,9 @@ import numpy as np
 from ogive.reference._inputs import power_of_two
 from ogive.reference._kernels import Array, doubles
 
+SWAMPED_SHARE = 1e-13  # of a column's size; a smaller part of a slope is lost in its rounding
+SWAMPED_COLUMNS = 64  # any two that share a code will show it
+
 
 @dataclass(frozen=True)
 class Design:
@@ -77,6 +80,37 @@ def _stored(matrix: Any) -> Iterator[tuple[int, Any, Array]]:
     for j in np.flatnonzero(np.diff(matrix.indptr)).tolist():
         stored = slice(matrix.indptr[j], matrix.indptr[j + 1])
         yield j, matrix.indices[stored], matrix.data[stored]
+
+
+def _small(sizes: Array) -> float:
+    return float(np.quantile(sizes[sizes > 0], 0.01)) if sizes.any() else 1.0
+
+
+def independent_in_rows(columns: Array, entries: Array, resolution: float) -> Array:
+    """Which columns the earlier ones do not explain, to this share of their `entries`' sizes.
+
+    Rows are brought to one size, or a shared missing code would hide all the other rows.
+    """
+    small = [_small(sizes) for sizes in entries.T]
+    row_sizes = np.max(entries / small, axis=1, initial=1.0, keepdims=True)
+    noise = resolution * np.linalg.norm(entries / row_sizes, axis=0)
+    return orthonormalise(columns / row_sizes, noise)[1]
+
+
+def is_swamped(design: Design, rows: Array) -> bool:
+    """Whether huge values in some of these rows hide how columns differ in the others. A change of
+    a few ulps in those values would then be another problem, so slopes prove nothing."""
+    suspects = [
+        j
+        for j, _, entries in _stored(design.matrix)
+        if (sizes := np.abs(entries)).max() * SWAMPED_SHARE > sizes.min(where=sizes > 0, initial=1)
+        and sizes.max() * SWAMPED_SHARE > _small(sizes)
+    ]
+    if len(suspects) < 2 or not rows.any():
+        return False
+    columns = design.columns(np.array(suspects[:SWAMPED_COLUMNS]))[rows]
+    visible = orthonormalise(columns, SWAMPED_SHARE * np.linalg.norm(columns, axis=0))[1]
+    return bool(visible.sum() < independent_in_rows(columns, np.abs(columns), SWAMPED_SHARE).sum())
 
 
 def orthonormalise(columns: Array, noise: Array) -> tuple[Array, Array]:

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ogive.reference._design import make_design, orthonormalise
+from ogive.reference._design import independent_in_rows, is_swamped, make_design
 from ogive.reference._dual_losses import DUAL_LOSSES
 from ogive.reference._inputs import ROUNDING, Inputs, read_inputs
 from ogive.reference._kernels import Array, doubles
@@ -24,6 +24,7 @@ from ogive.reference._quadratic import Penalty
 from ogive.reference._search import FIRST_BLOCK_WORK, SETTLED, Search
 
 CLOSE_ENOUGH = 1.01  # times the excess that the search has shown to be real
+SATURATED = 1e-14  # a row with less variance adds next to nothing to a slope
 VISIBLE = 1e-3  # of the scores' size: coefficients that magnify X's rounding so far rely on it
 
 
@@ -76,7 +77,11 @@ def _least_bound(search: Search, w: Array) -> float:
     value = gap = search.evaluate(w)[0]  # q = y is always feasible, and gives at most this
     origin = np.clip(np.zeros_like(w), search.penalty.lower, search.penalty.upper)
     better = search.descend(w if value <= search.evaluate(origin)[0] else origin)
-    shown = value - search.evaluate(better)[0]
+    lowest, residuals = search.evaluate(better)
+    shown = value - lowest
+    curvatures = search.weights * (search.loss.variances(residuals) > SATURATED)
+    if np.isfinite(value) and is_swamped(search.design, curvatures.any(axis=1)):
+        return value
     scores = search.scores(w)
     for residuals, slopes, rounding in search.dual_points(better):
         # The slopes are exact for an X that is a few ulps from the one given.
@@ -128,11 +133,7 @@ def _without_absent_directions(search: Search, w: Array, resolution: float) -> S
     free = np.flatnonzero(is_free)[: block_width(10 * FIRST_BLOCK_WORK, len(search.weights))]
     columns = design.columns(free)
     entries = np.abs(columns + np.r_[0, design.centre / design.scale][free])
-    # Rows are brought to one size, or a shared missing code would hide all the other rows.
-    small = [np.quantile(sizes[sizes > 0], 0.01) if sizes.any() else 1 for sizes in entries.T]
-    row_sizes = np.max(entries / small, axis=1, initial=1.0, keepdims=True)
-    noise = resolution / 2 * np.linalg.norm(entries / row_sizes, axis=0)
-    absent = ~orthonormalise(columns / row_sizes, noise)[1]
+    absent = ~independent_in_rows(columns, entries, resolution / 2)
     magnified = resolution * entries[:, absent] @ np.abs(w[free[absent]])
     if not absent.any() or magnified.max() > VISIBLE * np.abs(search.scores(w)).max():
         return search
