@@ -23,7 +23,6 @@ _RIDGE_GROUP = 512  # targets in one task: fewer balance threads better, and slo
 _LASSO_GROUP = 32
 _GROUP_ENTRIES = 1 << 21  # of a task's coefficients, of which it holds a few copies
 _HALVED_WORK = 1e9  # rows × columns × targets, from which one group is cut in two
-_SMALL_WORK = 5e6  # rows × columns × targets, below which a second thread costs more than it saves
 
 
 class SharedFit:
@@ -46,7 +45,7 @@ class SharedFit:
         n_groups = max(-(-n_targets // size), 2 if is_ridge and work > _HALVED_WORK else 1)
         groups = np.array_split(order, n_groups + (n_groups % 2 if n_groups > 1 else 0))
         self.groups = [group for group in groups if len(group)]
-        self.n_threads = 1 if is_ridge and work < _SMALL_WORK else problem.n_threads
+        self.n_threads = problem.n_threads
         self.threads_each = self.n_threads if len(self.groups) == 1 else 1
         self.factors = lru_cache(self.n_threads)(
             partial(restated.ridge_factor, n_threads=self.n_threads)

@@ -16,6 +16,7 @@ from ogive._inputs.matrices import as_matrix, is_sparse
 from ogive._inputs.validation import Floats
 
 _SHARING_TARGETS = 8  # for each strength, on average, to repay a large factor
+_SMALL_WORK = 5e6  # rows × columns × targets, below which a second thread costs more than it saves
 
 
 def fit_together(
@@ -25,8 +26,10 @@ def fit_together(
 
     `pairs` has each target's l1 and l2.
     """
-    first, penalised = problem.target(0), bool(pairs.sum(axis=1).all())
     is_ridge = problem.lower is None and not pairs[:, 0].any()
+    if is_ridge and problem.X.size * len(pairs) < _SMALL_WORK:
+        problem = problem._replace(n_jobs=1)
+    first, penalised = problem.target(0), bool(pairs.sum(axis=1).all())
     shares_factor = is_ridge and len(np.unique(pairs[:, 1])) <= 1 + len(pairs) // _SHARING_TARGETS
     restated, shared = Restated.suiting(first, len(pairs), penalised, shares_factor), None
     if restated is not None:
