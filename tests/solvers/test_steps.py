@@ -192,3 +192,13 @@ def test_a_very_weak_l1_penalty_on_wide_data_starts_close(loss):
     fit = ogive.solve(X, y, loss=loss, alpha=1e-5, l1_ratio=1, keep_history=True)
     assert violation(X, y, fit, loss, 1e-5, 0.0, None) < 1e-8
     assert fit.history.objective[0] < 3 * fit.objective
+
+
+def test_a_real_direction_below_the_damping_is_not_crawled_along():
+    rng = np.random.default_rng(0)
+    first, difference = rng.standard_normal((2, 200))
+    X = np.c_[first, first + 2e-12 * difference]
+    y = first + 2e-6 * difference + 1e-7 * rng.standard_normal(200)
+    fit = ogive.solve(X, y, loss="squared", alpha=0)
+    assert fit.objective < 0.6 * 1e-7**2
+    assert fit.n_iter < 20

@@ -12,6 +12,7 @@ cdef class FaceSearch(Workspace):
     cdef ConjugateGradients solver
     cdef index n_products  # made by the last call
     cdef double allowance  # products, past which a smooth solve had better be given up
+    cdef double damping  # of the solves that refine a matrix's step
     cdef bint overran
     cdef double lowest, halfway  # errors of a solve: so far, and after half its products
     cdef index patience  # multiplies the products that a face may take

@@ -19,8 +19,6 @@ cdef enum:
     BISECTIONS = 60
 
 cdef double FORECAST_SHARE = 0.2  # of the allowance, spent before a forecast is believed
-# Of the diagonal. A direction with less is absent from X, and only rounding gives it a slope.
-cdef double LEAST_CURVATURE = 1e-22
 cdef double REFINEMENT = 1e-7  # of the decrease found, as the error left after a matrix's help
 
 
@@ -102,7 +100,7 @@ cdef class FaceSearch(Workspace):
 
     cdef int solve(self, Point* point, Hessian hessian, double needed) except -1 nogil:
         cdef index _
-        self.solver.damping = LEAST_CURVATURE * hessian.is_matrix
+        self.solver.damping = self.damping * hessian.is_matrix
         self.solver.start(hessian, NULL if self.penalty.smooth else self.face)
         cdef double share, target, first = self.solver.error
         self.lowest = self.halfway = first

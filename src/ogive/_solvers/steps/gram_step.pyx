@@ -17,6 +17,8 @@ cdef double CRAWL = 0.5  # the least share of the last step's gain
 cdef double IMBALANCED_LOSS = 0.45  # a null model below it has rare, badly misclassified rows
 cdef double CAUTIOUS_FLOOR = 0.15  # of the curvature: no row then asks for a step of more than 7
 cdef double NOISY_DECREASE = 1e-17  # of the objective; so small a step teaches BFGS rounding
+cdef double FIRST_DAMPING = 1e-22  # of the diagonal; holds back a direction that X lacks
+cdef double DAMPING_CUT = 1e-3
 cdef double FLOAT32_DISTANCE = 300.0  # times the aim; from closer, one step may get there
 
 
@@ -29,7 +31,7 @@ cdef class GramStep(Step):
 
     cdef int begin(self) except -1 nogil:
         self.exhausted, self.refines, self.last_decrease = False, False, INFINITY
-        self.faces.patience = 1
+        self.faces.patience, self.faces.damping = 1, FIRST_DAMPING
         self.reserve(&self.minimiser, self.data.size)
         return self.gram.begin()
 
@@ -132,6 +134,9 @@ cdef class GramStep(Step):
         return 0
 
     cdef int learn(self, Point* old, Point* new) except -1 nogil:
+        # Where the damping alone set its length, a step gains just twice what was promised.
+        if 1.5 * self.decrease < old.objective - new.objective < 2.1 * self.decrease:
+            self.faces.damping *= DAMPING_CUT if self.gram.is_weak() else 1.0
         self.last_decrease = self.gram.model.decrease
         if not (self.gram.exact and self.data.quadratic):
             self.gram.exact, self.age = False, self.age + 1
