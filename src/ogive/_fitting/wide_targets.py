@@ -8,6 +8,7 @@ from ogive._data.normal_equations import Anchored
 from ogive._fitting.compiled import new_solver
 from ogive._fitting.normal_equations import Restated, Targets, centred_targets, prepared
 from ogive._fitting.problem import Problem
+from ogive._fitting.results import Status
 from ogive._fitting.row_space import RowSpace
 from ogive._fitting.targets import SharedFit
 from ogive._inputs.validation import Floats
@@ -22,10 +23,7 @@ class WideFit(SharedFit):
 
     @classmethod
     def suiting(cls, problem: Problem, space: RowSpace, pairs: Floats) -> WideFit | None:
-        """None if huge columns may swamp each other, which only their rows can show, or if a
-        target has no penalty and the smaller problem several solutions."""
-        if np.count_nonzero(space.moments.variances > HUGE_SQUARE) > 1:
-            return None
+        """None if a target has no penalty, and the smaller problem several solutions."""
         smaller, penalised = space.problem.target(0), bool(pairs[:, 1].all())
         restated = Restated(smaller, *prepared(smaller))
         if not penalised and problem.fit_intercept:
@@ -56,6 +54,9 @@ class WideFit(SharedFit):
         anchors[:, -2], anchors[:, -1] = left.null_losses, targets.null_losses
         self._solve(group, self._prover, anchors, coefs)
         self.intercepts[group] = left.means + shifts
+        # Huge columns may swamp each other, which only a fit that sees their rows can tell.
+        if np.count_nonzero(self.moments[1] > HUGE_SQUARE) > 1:
+            self.reports[group, 0] = Status.STALLED
 
     def _prover(self, anchor: Floats, n_threads: int) -> Solver:
         data = Anchored(self.sizes, self.moments, anchor, self.data, new_team(n_threads))
