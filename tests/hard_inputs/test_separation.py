@@ -101,6 +101,16 @@ def test_a_pure_level_is_found_among_large_means_with_no_intercept(seed):
     assert 29 in fit.separating_columns
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_outliers_that_tie_some_classes_neither_fake_separation_nor_hide_it(seed):
+    X, y = np.random.default_rng(seed).standard_normal((200, 3)), np.arange(200) % 5
+    X[:2, 0] = 1e13, 1e9
+    assert ogive.solve(X, y, loss="multinomial", alpha=0).status == Status.CONVERGED
+    with pytest.warns(SeparationWarning):
+        fit = ogive.solve(np.c_[X, np.arange(200) % 25 == 7], y, loss="multinomial", alpha=0)
+    assert list(fit.separating_columns) == [3]
+
+
 @class_losses
 def test_a_wide_fit_ends_soon_after_every_row_is_separated(loss):
     rng = np.random.default_rng(0)

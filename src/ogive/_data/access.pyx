@@ -106,9 +106,10 @@ cdef class Access:
     def margins(self, const double[::1] direction):
         cdef const double* given = self.checked(direction)
         cdef double rise, fall
+        cdef bint falls_clearly
         with nogil:
-            self.data.margins(given, &rise, &fall)
-        return rise, fall
+            falls_clearly = self.data.margins(given, &rise, &fall)
+        return rise, fall, falls_clearly
 
     def leaking_share(self, const double[::1] direction):
         cdef double share

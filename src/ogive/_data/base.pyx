@@ -113,7 +113,8 @@ cdef class Data(Workspace):
         return self.hessian_product(vector, out)
 
     cdef int margins(self, const double* direction, double* rise, double* fall) except -1 nogil:
-        """The most by which `direction` raises, and lowers, a row's own class against another."""
+        """The most by which `direction` raises, and lowers, a row's own class against another.
+        Returns whether it lowers some row by more than the rounding of that row's own terms."""
         raise NotImplementedError
 
     cdef double leaking_share(self, const double* direction) except -1 nogil:

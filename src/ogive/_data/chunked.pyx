@@ -28,7 +28,7 @@ cdef class Chunked(Data):
         select(coordinates or None)
         evaluate(coef) -> loss, gradient, move, drift
         hessian_product(kind, vector) -> product, fall
-        margins(direction) -> rise, fall
+        margins(direction) -> rise, fall, whether a row clearly falls
         leaking_weight(direction over all features)
         full_gradient(kind, direction), diagonal(kind), gram(kind, n_rows, single, part, places)
         column_moments() -> means, variances (these two are means)
@@ -113,8 +113,8 @@ cdef class Chunked(Data):
 
     cdef int margins(self, const double* direction, double* rise, double* fall) except -1 nogil:
         with gil:
-            rise[0], fall[0] = self.source.margins(self.selected(direction))
-        return 0
+            rise[0], fall[0], falls_clearly = self.source.margins(self.selected(direction))
+            return falls_clearly > 0
 
     cdef double leaking_share(self, const double* direction) except -1 nogil:
         with gil:

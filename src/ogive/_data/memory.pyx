@@ -315,7 +315,7 @@ cdef class InMemory(Data):
         self.aim(direction)
         self.passes.margins()
         rise[0], fall[0] = self.passes.sweep.tally.rise, self.passes.sweep.tally.fall
-        return 0
+        return self.passes.sweep.tally.total > 0.0
 
     cdef double leaking_share(self, const double* direction) except -1 nogil:
         cdef double share

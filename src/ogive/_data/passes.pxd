@@ -33,6 +33,7 @@ cdef class Passes(Workspace):
     cdef int find_leaks(self, const double* direction) except -1 nogil
     cdef void add_leaks(self, Visit* visit) noexcept nogil
     cdef int margins(self) except -1 nogil
+    cdef void add_margins(self, Visit* visit) noexcept nogil
     cdef int diagonal(self, bint square) except -1 nogil
     cdef int moments(self) except -1 nogil
     cdef int multiply(self, const double* vector, bint square, double* out) except -1 nogil

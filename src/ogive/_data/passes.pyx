@@ -4,13 +4,22 @@ Each leaves its sums in the sweep, laid out as coordinates: features, then inter
 """
 
 from ogive._data.sweep cimport MAX_CHUNKS, Pass
-from ogive._kernels.loss cimport OUTPUT_TOTALS
+from ogive._kernels.loss cimport OUTPUT_TOTALS, Tally
 from ogive._runtime.vectors cimport all_zero, clear, copy
 
 cdef enum:
     VECTOR_BLOCK_ENTRIES = 1024  # for passes that do not read X
 
 cdef double LEAK = 1e-3  # of a score's terms; no rounding leaves so much
+
+
+cdef double leak(const double* coef, index width) noexcept nogil:
+    """The square of what a feature's coefficients may leave in a margin, for a value of 1."""
+    cdef index k
+    cdef double largest = coef[0] ** 2 if width == 1 else 0.0
+    for k in range(1, width):
+        largest = max(largest, (coef[k] - coef[0]) ** 2)
+    return LEAK ** 2 * largest
 
 
 cdef void visit_totals(void* owner, Visit* visit) noexcept nogil:
@@ -30,11 +39,7 @@ cdef void visit_hessian_product(void* owner, Visit* visit) noexcept nogil:
 
 
 cdef void visit_margins(void* owner, Visit* visit) noexcept nogil:
-    (<Passes> owner).view.load(&visit.block)
-    (<Passes> owner).find_scores(visit, (<Passes> owner).vector, visit.values)
-    (<Passes> owner).loss.margins(
-        visit.block.start, visit.block.stop, (<Passes> owner).intercepts, visit.values, visit.tally
-    )
+    (<Passes> owner).add_margins(visit)
 
 
 cdef void visit_leaks(void* owner, Visit* visit) noexcept nogil:
@@ -180,7 +185,33 @@ cdef class Passes(Workspace):
         return self.run(visit_hessian_product, target, width, (n_columns + 1) * width)
 
     cdef int margins(self) except -1 nogil:
+        """The tally's total is positive if some row falls by more than its own rounding."""
+        cdef index j, p = self.view.n_columns, width = self.loss.n_outputs
+        self.reserve(&self.tolerances, p + 1)
+        for j in range(p):
+            self.tolerances[j] = leak(self.vector + j * width, width) if self.vector else 0.0
+        self.tolerances[p] = leak(self.intercepts, width)
         return self.run(visit_margins, self.view, self.loss.n_outputs, 0)
+
+    cdef void add_margins(self, Visit* visit) noexcept nogil:
+        cdef index i, start = visit.block.start, stop = visit.block.stop, width = visit.block.width
+        cdef double* tolerated = visit.values + (stop - start) * width
+        cdef Tally row
+        self.view.load(&visit.block)
+        self.find_scores(visit, self.vector, visit.values)
+        self.loss.margins(start, stop, self.intercepts, visit.values, visit.tally)
+        if visit.tally.total > 0.0 or visit.tally.fall == 0.0:
+            return
+        visit.block.width = 1
+        self.view.multiply(&visit.block, self.tolerances, tolerated, True)
+        visit.block.width = width
+        for i in range(stop - start):
+            row = Tally(0.0, 0.0, 0.0)
+            self.loss.margins(
+                start + i, start + i + 1, self.intercepts, visit.values + i * width, &row
+            )
+            if row.fall ** 2 > max(tolerated[i], 0.0) + self.tolerances[self.view.n_columns]:
+                visit.tally.total = 1.0
 
     cdef int find_leaks(self, const double* direction) except -1 nogil:
         """Without the shift, which may itself be a code that hides the other values."""

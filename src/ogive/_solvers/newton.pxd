@@ -49,6 +49,8 @@ cdef class Newton(Workspace):
     cdef int approach(self, Goal goal, bint must_step) except -1 nogil
 
     cdef double aim(self, Goal goal, double decrease_made) noexcept nogil
+    cdef bint may_run_away(self, Goal goal, double lowest) noexcept nogil
+    cdef bint may_separate(self) noexcept nogil
     cdef bint has_vanished(self) noexcept nogil
     cdef bint is_settled(self, Goal goal) noexcept nogil
     cdef index largest_stride(self) noexcept nogil

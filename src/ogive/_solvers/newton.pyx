@@ -29,6 +29,7 @@ cdef double VANISHED_ROW = 1e-6  # the same, as the loss of the lightest row
 cdef double ROUGH_NOISE = 1e-7  # of an objective from float32 products
 cdef double ROUGH_REACH = 1e-10  # of the null loss; a smaller decrease needs exact slopes
 cdef double LAST_STEP = 4.0  # times the aim; a step from this close may be the last, so it is exact
+cdef double SURGE = 100.0  # times the lowest estimate so far
 cdef double SURPRISE = 30.0  # a proof that finds so much more to gain shows up the estimate
 
 
@@ -104,7 +105,7 @@ cdef class Newton(Workspace):
     cdef Status minimise(self, Goal goal) except RAISED nogil:
         """Improve `point` until it is proved, on the data's present selection."""
         cdef index n_failures = 0, n_products = FIRST_PRODUCTS
-        cdef bint arrived, proved, may_separate = self.penalty.has_free and not self.data.quadratic
+        cdef bint arrived, proved
         self.strictness, self.plateau_steps = 1.0, 0
         while True:
             arrived = self.approach(goal, n_failures > 0)
@@ -114,7 +115,7 @@ cdef class Newton(Workspace):
             proved = self.prove(goal.tol * self.point.objective, n_products)
             if isnan(self.floor) or not (proved or self.n_iter or self.estimate < INFINITY):
                 return NOT_FINITE
-            if may_separate and self.separation.find(
+            if self.may_separate() and self.separation.find(
                 &self.point, (<Step> self.planner.current).hessian, self.largest_stride(), proved
             ):
                 return SEPARATED
@@ -166,6 +167,7 @@ cdef class Newton(Workspace):
             if not must_step and (
                 self.estimate <= aim and self.is_settled(goal)
                 or is_close and (n_idle >= IDLE_POLISHING or self.point.objective <= self.floor)
+                or self.may_run_away(goal, lowest)
             ):
                 return True
             if self.n_iter >= goal.max_iter or self.data.noise > goal.tol * self.point.objective:
@@ -193,9 +195,19 @@ cdef class Newton(Workspace):
         aim = min(aim, self.planner.polish(goal.polish) * self.point.objective)
         return max(aim * self.strictness, 1e-300)
 
+    cdef bint may_run_away(self, Goal goal, double lowest) noexcept nogil:
+        """Saturated rows leave a separating direction with no curvature, so rounding can promise
+        much along it. When the estimate surges, look for separation before stepping."""
+        return self.may_separate() and goal.share == 0.0 and (
+            self.estimate > max(SURGE * lowest, goal.tol * self.point.objective, 2.0 * self.floor)
+        )
+
+    cdef bint may_separate(self) noexcept nogil:
+        return self.penalty.has_free and not self.data.quadratic
+
     cdef bint has_vanished(self) noexcept nogil:
         """Whether every row is fitted so well that the classes must be separated."""
-        return self.penalty.has_free and not self.data.quadratic and self.point.objective < max(
+        return self.may_separate() and self.point.objective < max(
             VANISHED * self.data.null_loss, VANISHED_ROW * self.data.least_share
         )
 

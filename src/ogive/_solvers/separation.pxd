@@ -20,12 +20,12 @@ cdef class Separation(Workspace):
 
     cdef int find(self, Point* point, Hessian hessian, index stride, bint proved) except -1 nogil
     cdef int search(self, Point* point, Hessian hessian) except -1 nogil
-    cdef bint separates(self, double rise, double fall) noexcept nogil
+    cdef int separates(self, double* rise, double* fall) except -1 nogil
+    cdef int separates_without_faint(self) except -1 nogil
     cdef int refine(self, Hessian hessian) except -1 nogil
     cdef int take_free_part(self, const double* coef) except -1 nogil
     cdef double rounding(self) noexcept nogil
     cdef int drop_unresolved(self) except -1 nogil
     cdef int project(self, Hessian hessian, index n_products) except -1 nogil
     cdef bint tidy(self, double share) noexcept nogil
-    cdef int measure(self, double* rise, double* fall) except -1 nogil
     cdef list columns(self)

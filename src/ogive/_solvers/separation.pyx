@@ -70,8 +70,7 @@ cdef class Separation(Workspace):
             self.drop_unresolved()
             if not self.project(hessian, MAX_PRODUCTS):
                 break
-            self.measure(&rise, &fall)
-            found = self.separates(rise, fall)
+            found = self.separates(&rise, &fall)
             if not found and fall < NEAR_MISS * rise:
                 found = self.refine(hessian)
             if found or rise < 1.0:
@@ -84,20 +83,43 @@ cdef class Separation(Workspace):
             self.data.evaluate(point.coef, &loss, self.limits)
         return found
 
-    cdef bint separates(self, double rise, double fall) noexcept nogil:
-        return rise >= 1.0 and fall <= min(self.rounding(), NOISE * rise, LARGEST_FALL)
+    cdef int separates(self, double* rise, double* fall) except -1 nogil:
+        """An outlier inflates `rounding`, so each row's fall is also held to its own terms."""
+        cdef index i
+        for i in range(self.data.size):
+            if fabs(self.penalty.next_kink(i, self.start[i], self.direction[i])) < INFINITY:
+                self.direction[i] = 0.0  # a bound is in the way
+        if self.data.margins(self.direction, rise, fall):
+            return False
+        return rise[0] >= 1.0 and fall[0] <= min(self.rounding(), NOISE * rise[0], LARGEST_FALL)
+
+    cdef int separates_without_faint(self) except -1 nogil:
+        """The solve can't resolve a coefficient that only serves an outlier. It is far smaller
+        than the rest, so try leaving out ever more of the small ones."""
+        cdef index i
+        cdef double rise, fall, largest = 0.0, share = SCORE_NOISE
+        for i in range(self.data.size):
+            largest = max(largest, fabs(self.direction[i]))
+        while share < 0.01:
+            for i in range(self.data.size):
+                self.direction[i] *= fabs(self.direction[i]) > share * largest
+            if self.separates(&rise, &fall):
+                return True
+            share *= 100.0
+        return False
 
     cdef int refine(self, Hessian hessian) except -1 nogil:
         """Project the candidate itself, on its own columns. Returns whether it then separates."""
         cdef index i
         cdef double rise, fall
         copy(self.start, self.direction, self.data.size)
+        if self.separates_without_faint():
+            return True
         for i in range(self.data.n_selected_features):
             self.free[i] &= self.start[i] != 0.0
         complete_features(self.data, self.penalty, self.free)
         if self.project(hessian, MAX_PRODUCTS):
-            self.measure(&rise, &fall)
-            return self.separates(rise, fall)
+            return self.separates(&rise, &fall)
         copy(self.direction, self.start, self.data.size)
         return False
 
@@ -162,13 +184,6 @@ cdef class Separation(Workspace):
             any_left |= value != 0.0 and i < self.data.n_selected_features
             self.direction[i] = value
         return any_left
-
-    cdef int measure(self, double* rise, double* fall) except -1 nogil:
-        cdef index i
-        for i in range(self.data.size):
-            if fabs(self.penalty.next_kink(i, self.start[i], self.direction[i])) < INFINITY:
-                self.direction[i] = 0.0  # a bound is in the way
-        return self.data.margins(self.direction, rise, fall)
 
     cdef list columns(self):
         """The features that the direction found last moves."""
