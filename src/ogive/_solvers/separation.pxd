@@ -21,7 +21,7 @@ cdef class Separation(Workspace):
     cdef int find(self, Point* point, Hessian hessian, index stride, bint proved) except -1 nogil
     cdef int search(self, Point* point, Hessian hessian) except -1 nogil
     cdef int separates(self, double* rise, double* fall) except -1 nogil
-    cdef int separates_without_faint(self) except -1 nogil
+    cdef void drop_faint(self, double share) noexcept nogil
     cdef int refine(self, Hessian hessian) except -1 nogil
     cdef int take_free_part(self, const double* coef) except -1 nogil
     cdef double rounding(self) noexcept nogil

@@ -19,6 +19,7 @@ cdef enum:
     QUICK_PRODUCTS = 12  # on a sample and with an old Hessian, to rule separation out cheaply
     MAX_PRODUCTS = 500
     IDLE_PRODUCTS = 4  # with no lower error, after which a solve ends
+    FAINT_TRIES = 4
     MAX_MOVES = 12  # along a candidate that fails; each doubles it
 
 cdef double SATURATED_MARGIN = 10.0  # of a score; with none so large, no row is saturated
@@ -93,28 +94,27 @@ cdef class Separation(Workspace):
             return False
         return rise[0] >= 1.0 and fall[0] <= min(self.rounding(), NOISE * rise[0], LARGEST_FALL)
 
-    cdef int separates_without_faint(self) except -1 nogil:
-        """The solve can't resolve a coefficient that only serves an outlier. It is far smaller
-        than the rest, so try leaving out ever more of the small ones."""
+    cdef void drop_faint(self, double share) noexcept nogil:
+        """The solve can't resolve a coefficient that only serves an outlier, but it is far
+        smaller than the rest."""
         cdef index i
-        cdef double rise, fall, largest = 0.0, share = SCORE_NOISE
+        cdef double largest = 0.0
         for i in range(self.data.size):
             largest = max(largest, fabs(self.direction[i]))
-        while share < 0.01:
-            for i in range(self.data.size):
-                self.direction[i] *= fabs(self.direction[i]) > share * largest
-            if self.separates(&rise, &fall):
-                return True
-            share *= 100.0
-        return False
+        for i in range(self.data.size):
+            self.direction[i] *= fabs(self.direction[i]) > share * largest
 
     cdef int refine(self, Hessian hessian) except -1 nogil:
-        """Project the candidate itself, on its own columns. Returns whether it then separates."""
+        """Try the candidate without ever more of its small entries, and then projected on its own
+        columns. Returns whether it then separates."""
         cdef index i
         cdef double rise, fall
+        self.drop_faint(SCORE_NOISE ** 2)
         copy(self.start, self.direction, self.data.size)
-        if self.separates_without_faint():
-            return True
+        for i in range(FAINT_TRIES):
+            self.drop_faint(SCORE_NOISE * 100.0 ** i)
+            if self.separates(&rise, &fall):
+                return True
         for i in range(self.data.n_selected_features):
             self.free[i] &= self.start[i] != 0.0
         complete_features(self.data, self.penalty, self.free)
