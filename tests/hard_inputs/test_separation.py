@@ -111,6 +111,19 @@ def test_outliers_that_tie_some_classes_neither_fake_separation_nor_hide_it(seed
     assert list(fit.separating_columns) == [3]
 
 
+@pytest.mark.parametrize("seed", [41, 76, 86])
+def test_a_free_pure_level_is_found_though_penalised_columns_saturate_its_row(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((80, 12)) * (np.arange(12) >= 2)
+    y = (5 * X @ rng.standard_normal((12, 2)) + rng.gumbel(size=(80, 2))).argmax(axis=1)
+    y[:2] = 0, 1
+    X[rng.integers(80), 0] = 1
+    X[rng.integers(80, size=4), 1] = 1
+    with pytest.warns(SeparationWarning):
+        fit = ogive.solve(X, y, alpha=1e-6, penalty_factor=1.0 * (np.arange(12) >= 4))
+    assert list(fit.separating_columns) == [0]
+
+
 @class_losses
 def test_a_wide_fit_ends_soon_after_every_row_is_separated(loss):
     rng = np.random.default_rng(0)

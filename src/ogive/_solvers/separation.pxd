@@ -17,9 +17,11 @@ cdef class Separation(Workspace):
     cdef double* limits
     cdef double* diagonal  # of the rows that are not saturated
     cdef char* free
+    cdef bint has_moved  # whether the data was evaluated away from the point
 
     cdef int find(self, Point* point, Hessian hessian, index stride, bint proved) except -1 nogil
     cdef int search(self, Point* point, Hessian hessian) except -1 nogil
+    cdef int follow(self, Point* point, Hessian hessian, double first_move) except -1 nogil
     cdef int separates(self, double* rise, double* fall) except -1 nogil
     cdef void drop_faint(self, double share) noexcept nogil
     cdef int refine(self, Hessian hessian) except -1 nogil

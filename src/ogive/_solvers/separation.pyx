@@ -19,7 +19,7 @@ cdef enum:
     QUICK_PRODUCTS = 12  # on a sample and with an old Hessian, to rule separation out cheaply
     MAX_PRODUCTS = 500
     IDLE_PRODUCTS = 4  # with no lower error, after which a solve ends
-    FAINT_TRIES = 4
+    FAINT_TRIES = 4  # each leaves out entries a hundred times larger
     MAX_MOVES = 12  # along a candidate that fails; each doubles it
 
 cdef double SATURATED_MARGIN = 10.0  # of a score; with none so large, no row is saturated
@@ -58,31 +58,43 @@ cdef class Separation(Workspace):
         return found
 
     cdef int search(self, Point* point, Hessian hessian) except -1 nogil:
+        """The other columns can saturate a pure level whatever the sign of its coefficient.
+        So if the first candidate leads nowhere, its mirror image is followed too."""
+        cdef double loss
+        self.has_moved = False
+        cdef bint found = self.follow(point, hessian, 1.0)
+        if self.has_moved and not found:
+            self.data.evaluate(point.coef, &loss, self.limits)
+            self.take_free_part(point.coef)
+            found = self.follow(point, hessian, -2.0)
+        if self.has_moved:
+            self.data.evaluate(point.coef, &loss, self.limits)
+        return found
+
+    cdef int follow(self, Point* point, Hessian hessian, double first_move) except -1 nogil:
         """A candidate may lower rows that were only well fitted. Moving along it ends their
         saturation, so that they hold back the next."""
-        cdef index _
+        cdef index n_moves
         cdef double rise, fall, loss
-        cdef bint found = False, has_moved = False
         copy(self.moved, point.coef, self.data.size)
-        for _ in range(MAX_MOVES):
+        for n_moves in range(MAX_MOVES):
             self.data.curvature = Curvature(0.01, SATURATED_PROBABILITY, True, TRACE_SHARE)
             hessian.refresh(point)
             self.data.curvature.trace = 0.0
             self.drop_unresolved()
             if not self.project(hessian, MAX_PRODUCTS):
                 break
-            found = self.separates(&rise, &fall)
-            if not found and fall < NEAR_MISS * rise:
-                found = self.refine(hessian)
-            if found or rise < 1.0:
+            if self.separates(&rise, &fall) or fall < NEAR_MISS * rise and self.refine(hessian):
+                return True
+            if rise < 1.0 and (n_moves or fall < 1.0):
                 break
-            blas.add_scaled(self.moved, 1.0, self.direction, self.data.size)
+            blas.add_scaled(
+                self.moved, 1.0 if n_moves else first_move, self.direction, self.data.size
+            )
             self.data.evaluate(self.moved, &loss, self.limits)
             self.take_free_part(self.moved)
-            has_moved = True
-        if has_moved:
-            self.data.evaluate(point.coef, &loss, self.limits)
-        return found
+            self.has_moved = True
+        return False
 
     cdef int separates(self, double* rise, double* fall) except -1 nogil:
         """An outlier inflates `rounding`, so each row's fall is also held to its own terms."""
