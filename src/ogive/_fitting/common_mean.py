@@ -38,7 +38,9 @@ def common_mean_start(problem: Problem, l1: float, l2: float) -> Start | None:
     offset = np.zeros(problem.n_outputs)
     for _ in range(_ROUNDS):
         posed = shrunk._replace(offset=given + offset.reshape(problem.coef_shape[:-1]))
-        coef = np.atleast_2d(run(posed, new_solver(posed), l1, l2, start).coef)
+        solver = new_solver(posed)
+        solver.expect_ill_conditioning()
+        coef = np.atleast_2d(run(posed, solver, l1, l2, start).coef)
         intercepts, terms = offset + share * (coef @ means), abs(coef * means)
         for own, largest, intercept in zip(coef, terms.argmax(axis=1), intercepts, strict=True):
             if own[largest] * means[largest]:

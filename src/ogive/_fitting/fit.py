@@ -62,7 +62,6 @@ def fit(
         elif isinstance(solver, str) and solver == "auto":
             if start is None and problem.chunks is not None:
                 start = chunk_start(problem, l1, l2)
-            start = start or common_mean_start(problem, l1, l2)
             solution = _run_newton(problem, l1, l2, start, origin, recorder, on_moments)
         else:
             raise ValueError(f"solver must be 'auto' or a GradientDescent, not {solver!r}.")
@@ -131,6 +130,8 @@ def _run_newton(
         recorder.objectives.pop()  # the solver starts by evaluating the same point
         problem = problem._replace(max_iter=problem.max_iter - smaller.n_iter)
     solver, watchers = new_solver(problem), (recorder.objectives, recorder.watcher(problem))
+    if start is None and (start := common_mean_start(problem, l1, l2)):
+        solver.expect_ill_conditioning()
     solution = run(problem, solver, l1, l2, start, origin, *watchers)
     if on_moments:
         on_moments(Moments.in_data(solver.data) if space is None else space.moments)

@@ -33,6 +33,7 @@ cdef double PATH_REUSE = 4.0  # a path's Gram matrix serves many strengths
 cdef double FRESH_PROOF_PASSES = 3.0  # what a proof takes with a new Gram matrix
 cdef double QUASI_NEWTON_PASSES = 1000.0  # on harder problems conjugate gradients are safer
 cdef double PATIENCE = 2.0  # times the work of a dearer way, that a cheap one may spend first
+cdef double WEAK_GRAM_WORK = 8.0  # times as much: a weak direction needs an exact matrix each step
 cdef double SUBSAMPLE_DRIFT = 10.0  # a sampled row counted many times, so its matrix proves nothing
 cdef double POLISHED_SIZE = 1000.0  # coordinates
 cdef double SQUARES_POLISH = 1e-17  # with a full Gram matrix least squares gets there in a step
@@ -122,7 +123,9 @@ cdef class Planner:
         """Replace an exhausted step. Returns false if there is nothing stronger."""
         if self.uses_gram():
             return False
-        cdef double gram_work = self.gram_work(False), last_work = self.gram_work(True)
+        cdef double dearer = WEAK_GRAM_WORK if self.preconditioner.is_weak() else 1.0
+        cdef double gram_work = dearer * self.gram_work(False)
+        cdef double last_work = dearer * self.gram_work(True)
         cdef double upgrade_work = self.preconditioner.upgrade_work()
         cdef double forecast = (<Step> self.current).forecast
         if upgrade_work < min(forecast, 1.01 * gram_work):

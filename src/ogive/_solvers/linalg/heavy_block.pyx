@@ -1,12 +1,16 @@
 """The exact Hessian of the intercepts and of the few columns that their penalty hardly holds.
 
 Those are the free columns, and those in far larger units than the rest. Two of them may agree to
-many digits, as a start time and an end time do, and no diagonal can see their difference.
+many digits, as a start time and an end time do, and no diagonal can see their difference. If the
+block's own rounding hides it too, its curvature is measured through X.
 """
 
-from libc.math cimport INFINITY, exp, log
+from libc.math cimport INFINITY, exp, log, sqrt
 
 from ogive._data.base cimport WHOLE, GramPlan
+from ogive._runtime cimport blas
+from ogive._runtime.vectors cimport clear
+from ogive._solvers.gauge cimport remove_gauge
 
 cdef enum:
     MAX_COLUMNS = 32  # each pair of them costs an operation a row
@@ -15,6 +19,8 @@ cdef enum:
 
 cdef double HEAVY = 1e4  # times the typical curvature per unit of penalty
 cdef double LOOSE = 1e6  # times its L2 term; steps can make a lighter column's slope cheap enough
+cdef double WEAK_PIVOT = 10.0  # times the factor's damping; a smaller one says little about X
+cdef double LEAST_CURVATURE = 1e-22  # of the diagonal; holds back a direction that X lacks
 
 
 cdef class HeavyBlock(Workspace):
@@ -57,23 +63,66 @@ cdef class HeavyBlock(Workspace):
         for i in range(self.data.size):
             if self.marks[i]:
                 self.places[count], count = i, count + 1
-        self.reserve(&self.matrix, count * (count + 3))
+        self.reserve(&self.matrix, count * (count + 4))
         self.scales, self.vector = self.matrix + count * count, self.matrix + count * (count + 1)
-        self.face = <char*> (self.vector + count)
+        self.solution, self.face = self.vector + count, <char*> (self.vector + 2 * count)
         self.data.gram(GramPlan(0.0, False, WHOLE, self.places, count), self.matrix)
         for i in range(count):
             self.scales[i] = self.matrix[i * count + i] + self.penalty.l2_at(self.places[i]) or 1.0
             self.matrix[i * count + i] = self.scales[i]
         self.cholesky.attach(self.matrix, self.scales, count)
+        self.n_weak = 0
+        if self.penalty.smooth and self.cholesky.cover(NULL):
+            for i in range(count):
+                if self.is_weak_pivot(i):
+                    self.measure_pivot(i)
         return True
+
+    cdef bint is_weak_pivot(self, index row) noexcept nogil:
+        """That of a feature's last class is the gauge's, which no solve moves along."""
+        if self.data.has_gauge and self.data.group(self.places[row]) == self.data.n_outputs - 1:
+            return False
+        return self.cholesky.factor[row * self.count + row] ** 2 < (
+            WEAK_PIVOT * self.cholesky.damping * self.scales[row]
+        )
+
+    cdef int measure_pivot(self, index row) except -1 nogil:
+        """Keep the pivot's direction, scaled to a true curvature of 1."""
+        cdef index i, count = self.count, size = self.data.size
+        self.reserve(&self.weak, count * count)
+        self.reserve(&self.direction, 2 * size)
+        cdef double* weak = self.weak + self.n_weak * count
+        cdef double* product = self.direction + size
+        clear(weak, count)
+        weak[row] = 1.0
+        blas.solve_upper(self.cholesky.factor, count, count, weak)
+        clear(self.direction, size)
+        for i in range(count):
+            self.direction[self.places[i]] = weak[i]
+        remove_gauge(self.data, self.penalty, self.direction)
+        self.data.hessian_product(self.direction, product)
+        cdef double curvature = max(
+            blas.dot(self.direction, product, size) + self.penalty.l2_norm(self.direction),
+            LEAST_CURVATURE / self.cholesky.damping,
+        )
+        for i in range(count):
+            weak[i] = self.direction[self.places[i]] / sqrt(curvature)
+        self.n_weak += 1
+        return 0
 
     cdef void solve(self, const char* face, double* vector) noexcept nogil:
         """In place, on the block's own entries."""
-        cdef index i
-        for i in range(self.count):
+        cdef index i, count = self.count
+        cdef bint is_whole = True
+        cdef double* weak
+        for i in range(count):
             self.vector[i] = vector[self.places[i]]
             self.face[i] = face == NULL or face[self.places[i]]
+            is_whole &= self.face[i]
         self.cholesky.cover(self.face)
-        self.cholesky.solve(self.vector, self.vector)
-        for i in range(self.count):
-            vector[self.places[i]] = self.vector[i]
+        self.cholesky.solve(self.vector, self.solution)
+        for i in range(self.n_weak if is_whole else 0):
+            weak = self.weak + i * count
+            blas.add_scaled(self.solution, blas.dot(weak, self.vector, count), weak, count)
+        for i in range(count):
+            vector[self.places[i]] = self.solution[i]

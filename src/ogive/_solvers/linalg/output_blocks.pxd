@@ -11,6 +11,7 @@ cdef class OutputBlocks(Workspace):
     cdef bint failed, can_rescale
     cdef double* factors
     cdef double* columns
+    cdef bint is_weak  # whether the last build met a direction that is too weak for float32
 
     cdef double work(self, index count) noexcept nogil
     cdef int build(self, index count, double* diagonal) except -1 nogil

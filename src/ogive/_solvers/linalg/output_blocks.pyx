@@ -15,6 +15,7 @@ from ogive._solvers.linalg.gram_plan cimport MAX_GRAM_SIZE, plan_gram, total_gra
 cdef double POOLED_ROWS_PER_FEATURE = 6.0  # sampled; more would cost more than the steps saved
 cdef double OWN_ROWS_PER_FEATURE = 3.5  # fewer, since few rows matter to any one class
 cdef double FREE_ENTRIES = 8e6  # factors up to this size are outside the memory budget
+cdef double SINGLE_PIVOT = 1e-8  # of the diagonal; float32 passes blur a direction with less
 
 
 cdef GramPlan plan_block(Data data, index count, index block) noexcept nogil:
@@ -52,7 +53,7 @@ cdef class OutputBlocks(Workspace):
         """Also finds the Hessian's diagonal. Returns whether every block is safely definite."""
         cdef index block, attempt, size = self.data.size // self.data.n_outputs
         cdef GramPlan plan
-        self.size, self.count = size, count
+        self.size, self.count, self.is_weak = size, count, False
         self.can_rescale = count < self.data.n_outputs and self.data.intercept
         self.reserve(&self.factors, (count + self.can_rescale) * size * size)
         self.reserve(&self.columns, self.data.size)
@@ -117,6 +118,8 @@ cdef class OutputBlocks(Workspace):
         for j in range(self.size):  # where the damping shows, the block hides a weak direction
             if not 100.0 * dampings[j] <= factor[j * self.size + j] ** 2 < INFINITY:
                 self.failed = True
+            if factor[j * self.size + j] ** 2 < SINGLE_PIVOT * dampings[j] / self.damping:
+                self.is_weak = True
 
     cdef int solve(self, double* vector) except -1 nogil:
         cdef index j, k, size = self.size, width = self.data.n_outputs

@@ -17,6 +17,7 @@ cdef class Preconditioner(Hessian):
     cdef int begin(self) except -1 nogil
     cdef double upgrade_work(self) noexcept nogil
     cdef void upgrade(self) noexcept nogil
+    cdef bint is_weak(self) noexcept nogil
     cdef void take_means(self) noexcept nogil
     cdef int recentre(self) except -1 nogil
     cdef int keep_current(self, Point* point) except -1 nogil

@@ -89,8 +89,14 @@ cdef class Preconditioner(Hessian):
             self.heavy = self.heavy_block.marks
             for i in range(self.heavy_block.count):
                 self.means[self.heavy_block.places[i]] = 0.0  # the block holds the intercepts too
-                self.inverses[self.heavy_block.places[i]] = 1.0
+                self.inverses[self.heavy_block.places[i]] = 1.0 / share
         return 0
+
+    cdef bint is_weak(self) noexcept nogil:
+        """Whether the last refresh met a direction that float32 passes would blur."""
+        if self.heavy != NULL:
+            return self.heavy_block.n_weak > 0
+        return self.n_blocks > 0 and self.blocks.is_weak
 
     cdef void take_means(self) noexcept nogil:
         """Divide the features' sums, in `means`, by those of their intercepts."""

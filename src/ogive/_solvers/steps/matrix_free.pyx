@@ -33,7 +33,10 @@ cdef class MatrixFreeStep(Step):
         cdef index i, size = self.data.size
         cdef const double* slopes = point.gradient
         self.preconditioner.keep_current(point)
-        self.wants_float32 = self.hessian.heavy == NULL and (
+        if point.rough and self.data.rough and self.preconditioner.is_weak():
+            self.hessian.ready = self.hessian.heavy == NULL  # its pivots were measured roughly
+            return INFINITY
+        self.wants_float32 = self.hessian.heavy == NULL and not self.preconditioner.is_weak() and (
             self.penalty.smooth or self.data.n_outputs > 1
         )
         if not self.penalty.smooth:
