@@ -20,7 +20,7 @@ cdef enum:
 cdef double HEAVY = 1e4  # times the typical curvature per unit of penalty
 cdef double LOOSE = 1e6  # times its L2 term; steps can make a lighter column's slope cheap enough
 cdef double WEAK_PIVOT = 10.0  # times the factor's damping; a smaller one says little about X
-cdef double LEAST_CURVATURE = 1e-22  # of the diagonal; holds back a direction that X lacks
+cdef double LEAST_CURVATURE = 1e-22  # of the diagonal; X lacks a direction with less
 
 
 cdef class HeavyBlock(Workspace):
@@ -87,7 +87,7 @@ cdef class HeavyBlock(Workspace):
         )
 
     cdef int measure_pivot(self, index row) except -1 nogil:
-        """Keep the pivot's direction, scaled to a true curvature of 1."""
+        """Keep the pivot's direction, if X has it, scaled to a true curvature of 1."""
         cdef index i, count = self.count, size = self.data.size
         self.reserve(&self.weak, count * count)
         self.reserve(&self.direction, 2 * size)
@@ -101,10 +101,10 @@ cdef class HeavyBlock(Workspace):
             self.direction[self.places[i]] = weak[i]
         remove_gauge(self.data, self.penalty, self.direction)
         self.data.hessian_product(self.direction, product)
-        cdef double curvature = max(
-            blas.dot(self.direction, product, size) + self.penalty.l2_norm(self.direction),
-            LEAST_CURVATURE / self.cholesky.damping,
-        )
+        cdef double curvature = blas.dot(self.direction, product, size)
+        if not curvature > LEAST_CURVATURE / self.cholesky.damping:
+            return 0
+        curvature += self.penalty.l2_norm(self.direction)
         for i in range(count):
             weak[i] = self.direction[self.places[i]] / sqrt(curvature)
         self.n_weak += 1
