@@ -202,3 +202,21 @@ def test_a_real_direction_below_the_damping_is_not_crawled_along():
     fit = ogive.solve(X, y, loss="squared", alpha=0)
     assert fit.objective < 0.6 * 1e-7**2
     assert fit.n_iter < 20
+
+
+@pytest.mark.parametrize("loss", ["logistic", "squared", "multinomial"])
+def test_a_shared_code_needs_no_gram_matrix(loss):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((3000, 600))
+    signal = X[:, 0] - X[:, 1] + rng.logistic(size=3000)
+    y = signal if loss == "squared" else np.digitize(signal, [0] if loss == "logistic" else [-1, 1])
+    X[:300, :2] = 999_999_999
+    # A rotation keeps the L2 term, and leaves the code in one column.
+    rotated = np.c_[X[:, :2] @ [[1, 1], [1, -1]] / np.sqrt(2), X[:, 2:]]
+    best = ogive.solve(rotated, y, loss=loss, alpha=1e-3, tol=1e-10)
+
+    problem = pose(X, y, loss=loss)
+    solver = new_solver(problem)
+    assert run(problem, solver, 0.0, 1e-3).converged
+    assert solver.step_name != "GramStep"
+    assert solver.objective == pytest.approx(best.objective, rel=1e-7)
