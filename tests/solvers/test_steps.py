@@ -220,3 +220,13 @@ def test_a_shared_code_needs_no_gram_matrix(loss):
     assert run(problem, solver, 0.0, 1e-3).converged
     assert solver.step_name != "GramStep"
     assert solver.objective == pytest.approx(best.objective, rel=1e-7)
+
+
+def test_a_gram_matrix_that_makes_the_steps_crawl_is_rebuilt():
+    rng = np.random.default_rng(115)
+    X = np.c_[rng.standard_normal((1000, 30)), np.eye(10)[np.minimum(rng.zipf(1.7, 1000), 10) - 1]]
+    X *= 10 ** rng.uniform(-3, 3, 40)
+    X[:11, 0] = 1e9
+    fit = ogive.solve(X, rng.integers(12, size=1000), loss="multinomial", alpha=1e-9, l1_ratio=1)
+    assert fit.converged
+    assert fit.n_iter < 70

@@ -11,6 +11,7 @@ from ogive._solvers.penalty cimport Penalty
 
 cdef double LEAST_USE = 0.3  # of a matrix's cost, to be spent on passes before it is replaced
 cdef double REBUILD_MARGIN = 1.3  # BFGS speeds up as it goes, which the forecast ignores
+cdef double SLOWEST = 0.9  # contraction that a forecast assumes, since one slow step proves little
 cdef double LONG_STEP = 0.03  # the share of the objective that it gains
 cdef double FAR_OFF = 1e-3  # the same, for a step that changes the curvature and the face
 cdef double CRAWL = 0.5  # the least share of the last step's gain
@@ -114,7 +115,7 @@ cdef class GramStep(Step):
         if self.age == 0 or self.decrease > point.objective:  # which no true model promises
             return self.age > 0
         if 0.0 < self.last_decrease < INFINITY:
-            self.contraction = clip(self.decrease / self.last_decrease, 1e-4, 0.9)
+            self.contraction = clip(self.decrease / self.last_decrease, 1e-4, SLOWEST)
         if self.decrease <= aim * (1.0 - sqrt(self.contraction)):
             return False
         cdef GramPlan plan = self.gram.next_plan()
@@ -127,6 +128,8 @@ cdef class GramStep(Step):
         cdef double distance = max(log(self.decrease / aim), 1.0)
         cdef double saved = distance / -log(self.contraction) - distance / -log(rebuilt)
         self.spent += iteration
+        if self.contraction == SLOWEST and self.spent > cost:  # the forecast may be far too short
+            return True
         return saved * iteration > cost and self.spent > LEAST_USE * cost
 
     cdef int propose(self, Point* point, double aim, double* candidate) except -1 nogil:
